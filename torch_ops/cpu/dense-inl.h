@@ -1,0 +1,83 @@
+// The register-tiled product of real-valued rows, included once for each instruction set.
+#if defined(BNDBM_DENSE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BNDBM_DENSE_INL_H
+#undef BNDBM_DENSE_INL_H
+#else
+#define BNDBM_DENSE_INL_H
+#endif
+
+#include <span>
+
+#include "torch_ops/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace bndbm::ops::cpu::HWY_NAMESPACE {
+
+// A tile's sums, one row of weights and one input must fit in 32 registers (AVX-512) or in 16.
+constexpr int kTileRows = 5;
+constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
+constexpr int64_t kTileWidth = kTileVectors * kLanes;
+
+/// One product in a sum of products. Rows of `right` can be read in whole vectors.
+struct Term {
+  const float* left;
+  int64_t left_row_stride;
+  int64_t left_column_stride;
+  const float* right;
+  int64_t right_stride;
+  int64_t depth;
+};
+
+template <int kRows, int kVectors, typename Finish>
+HWY_NOINLINE void multiply_tile(std::span<const Term> terms, int64_t top, int64_t left,
+                                const Finish& finish) {
+  Floats sums[kRows][kVectors];
+  for (int row = 0; row < kRows; ++row) {
+    for (int vector = 0; vector < kVectors; ++vector) {
+      sums[row][vector] = all(0);
+    }
+  }
+  for (const Term& term : terms) {
+    const float* inputs = term.left + top * term.left_row_stride;
+    const float* right = term.right + left;
+    for (int64_t k = 0; k < term.depth; ++k) {
+      Floats weights[kVectors];
+      for (int vector = 0; vector < kVectors; ++vector) {
+        weights[vector] = hn::LoadU(kFloats, right + k * term.right_stride + vector * kLanes);
+      }
+      for (int row = 0; row < kRows; ++row) {
+        const Floats input = all(inputs[row * term.left_row_stride + k * term.left_column_stride]);
+        for (int vector = 0; vector < kVectors; ++vector) {
+          sums[row][vector] = hn::MulAdd(input, weights[vector], sums[row][vector]);
+        }
+      }
+    }
+  }
+  // Unrolled, or the sums would need an address and leave their registers.
+#pragma GCC unroll 32
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    finish(top + i / kVectors, left + i % kVectors * kLanes, sums[i / kVectors][i % kVectors]);
+  }
+}
+
+/// Calls `finish(row, column, sum of terms)` for each vector of rows [begin, end) and `columns`.
+template <typename Finish>
+void multiply(std::span<const Term> terms, int64_t begin, int64_t end, int64_t columns,
+              const Finish& finish) {
+  for (int64_t left = 0; left < columns; left += kTileWidth) {
+    with_constant<kTileVectors>(divide_up(columns - left, kLanes), [&](auto vectors) HWY_ATTR {
+      int64_t row = begin;
+      for (; row + kTileRows <= end; row += kTileRows) {
+        multiply_tile<kTileRows, vectors>(terms, row, left, finish);
+      }
+      for (; row < end; ++row) {
+        multiply_tile<1, vectors>(terms, row, left, finish);
+      }
+    });
+  }
+}
+
+}  // namespace bndbm::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

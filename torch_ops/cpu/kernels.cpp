@@ -1,0 +1,160 @@
+// Hands float32 CPU tensors to the vector kernels, and everything else to the reference ones.
+#include "torch_ops/kernels.h"
+
+#include <ATen/core/functional.h>
+#include <torch/library.h>
+
+#include <numeric>
+
+#include "torch_ops/cpu/vector_kernels.h"
+
+namespace bndbm::ops::cpu {
+namespace {
+
+// Gives a call's inputs as contiguous memory, and keeps any copies alive.
+class Inputs {
+ public:
+  const float* vector(const Tensor& tensor) {
+    return kept_.emplace_back(tensor.contiguous()).const_data_ptr<float>();
+  }
+
+  Input matrix(const Tensor& tensor) { return {vector(tensor), tensor.size(0), tensor.size(1)}; }
+
+  std::vector<const float*> vectors(TensorList tensors) {
+    return c10::fmap(tensors, [this](const Tensor& tensor) { return vector(tensor); });
+  }
+
+  std::vector<Input> matrices(TensorList tensors) {
+    return c10::fmap(tensors, [this](const Tensor& tensor) { return matrix(tensor); });
+  }
+
+ private:
+  Tensors kept_;
+};
+
+Output output(const Tensor& tensor) {
+  return {tensor.data_ptr<float>(), tensor.size(0), tensor.size(1)};
+}
+
+// The vector kernels take no empty matrix.
+bool all_tuned(TensorList tensors) {
+  return std::ranges::all_of(
+      tensors, [](const Tensor& tensor) { return is_tuned(tensor) && tensor.numel() > 0; });
+}
+
+template <bool kIsSignal>
+Tensor draw(const Tensor& input, int64_t seed, int64_t first_row) {
+  if (!all_tuned({input})) {
+    return (kIsSignal ? reference::sigmoid_draw : reference::draw)(input, seed, first_row);
+  }
+  Tensor states = meta::draw(input, seed, first_row);
+  run_draw({Inputs().matrix(input), kIsSignal, seed, first_row, output(states)});
+  return states;
+}
+
+Tensor softplus_sum(const Tensor& signal) {
+  if (!all_tuned({signal})) {
+    return reference::softplus_sum(signal);
+  }
+  Tensor sums = meta::softplus_sum(signal);
+  run_softplus_sum(Inputs().matrix(signal), sums.data_ptr<double>());
+  return sums;
+}
+
+Tensor product(const Tensor& states, const Tensor& weight, const OptionalTensor& bias) {
+  if (!all_tuned({states, weight})) {
+    return reference::product(states, weight, bias);
+  }
+  Tensor result = meta::product(states, weight, bias);
+  Inputs inputs;
+  const bool transposed = !states.is_contiguous() && states.stride(0) == 1;
+  run_product({inputs.matrix(transposed ? states.t() : states), transposed, inputs.matrix(weight),
+               output(result), bias ? inputs.vector(*bias) : nullptr});
+  return result;
+}
+
+std::tuple<Tensor, Tensor> margins(const Tensor& weight, const Tensor& below, const Tensor& above) {
+  if (!all_tuned({weight})) {
+    return reference::margins(weight, below, above);
+  }
+  auto [to_below, to_above] = meta::margins(weight, below, above);
+  Inputs inputs;
+  run_margins({inputs.matrix(weight), inputs.vector(below), inputs.vector(above),
+               to_below.zero_().data_ptr<float>(), to_above.zero_().data_ptr<float>()});
+  return {to_below, to_above};
+}
+
+// `below` stays as it is, since it is often binary: its offset is a rank-one correction.
+std::tuple<Tensor, Tensor> moments(const Tensor& below, const Tensor& above,
+                                   const Tensor& row_weights, const Tensor& below_offset,
+                                   const Tensor& above_offset) {
+  if (!all_tuned({below, above})) {
+    return reference::moments(below, above, row_weights, below_offset, above_offset);
+  }
+  auto [pairs, sums] = meta::moments(below, above, row_weights, below_offset, above_offset);
+  Inputs inputs;
+  const Input values = inputs.matrix(above);
+  const float* weights = inputs.vector(row_weights);
+  const auto total = static_cast<float>(std::accumulate(weights, weights + values.rows, 0.0));
+  run_margins(
+      {values, weights, nullptr, nullptr, sums.copy_(above_offset).mul_(-total).data_ptr<float>()});
+  run_product({inputs.matrix(below), /*transposed=*/true, values, output(pairs),
+               inputs.vector(sums.neg()), inputs.vector(below_offset), inputs.vector(above_offset),
+               weights});
+  return {pairs, sums};
+}
+
+Tensors mean_field(const Tensor& signal, TensorList weights, TensorList biases, TensorList starts,
+                   int64_t steps) {
+  if (!all_tuned({signal}) || !all_tuned(weights)) {
+    return reference::mean_field(signal, weights, biases, starts, steps);
+  }
+  Tensors values = meta::mean_field(signal, weights, biases, starts, steps);
+  Inputs inputs;
+  run_mean_field({inputs.matrix(signal), inputs.matrices(weights), inputs.vectors(biases),
+                  inputs.vectors(starts), steps, c10::fmap(values, output)});
+  return values;
+}
+
+std::tuple<Tensors, Tensors> gibbs(TensorList states, TensorList weights, TensorList biases,
+                                   int64_t sweeps, bool narrow, int64_t seed, int64_t first_row) {
+  if (all_tuned(states)) {
+    auto [drawn, probabilities] =
+        meta::gibbs(states, weights, biases, sweeps, narrow, seed, first_row);
+    Inputs inputs;
+    if (run_gibbs({inputs.matrices(states), inputs.matrices(weights), inputs.vectors(biases),
+                   sweeps, narrow, seed, first_row, c10::fmap(drawn, output),
+                   c10::fmap(probabilities, output)})) {
+      return {drawn, probabilities};
+    }
+  }
+  return reference::gibbs(states, weights, biases, sweeps, narrow, seed, first_row);
+}
+
+void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTensor& velocity,
+             double rate, double momentum, double decay) {
+  if (!can_ascend_in_place(parameter, velocity)) {
+    reference::ascend_(parameter, gradient, velocity, rate, momentum, decay);
+    return;
+  }
+  meta::ascend_(parameter, gradient, velocity, rate, momentum, decay);
+  run_ascend(parameter.data_ptr<float>(), Inputs().vector(gradient),
+             velocity ? velocity->data_ptr<float>() : nullptr, parameter.numel(),
+             {static_cast<float>(rate), static_cast<float>(momentum), static_cast<float>(decay)});
+}
+
+}  // namespace
+
+TORCH_LIBRARY_IMPL(bndbm, CPU, library) {
+  library.impl("draw", draw<false>);
+  library.impl("sigmoid_draw", draw<true>);
+  library.impl("softplus_sum", softplus_sum);
+  library.impl("product", product);
+  library.impl("margins", margins);
+  library.impl("moments", moments);
+  library.impl("mean_field", mean_field);
+  library.impl("gibbs", gibbs);
+  library.impl("ascend_", ascend_);
+}
+
+}  // namespace bndbm::ops::cpu

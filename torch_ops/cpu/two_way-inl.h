@@ -1,0 +1,119 @@
+// Weights laid out for use in both directions, included once for each instruction set.
+#if defined(BNDBM_TWO_WAY_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BNDBM_TWO_WAY_INL_H
+#undef BNDBM_TWO_WAY_INL_H
+#else
+#define BNDBM_TWO_WAY_INL_H
+#endif
+
+#include "torch_ops/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace bndbm::ops::cpu::HWY_NAMESPACE {
+
+/// Rows and columns in a block of `transpose_block`: one 128-bit vector.
+template <typename T>
+constexpr int64_t kBlock = 16 / sizeof(T);
+
+template <typename T>
+HWY_INLINE void transpose_block(const T* from, int64_t from_stride, T* to, int64_t to_stride) {
+  constexpr int64_t kSize = kBlock<T>;
+#if HWY_TARGET == HWY_SCALAR
+  for (int64_t i = 0; i < kSize * kSize; ++i) {
+    to[i / kSize * to_stride + i % kSize] = from[i % kSize * from_stride + i / kSize];
+  }
+#else
+  const hn::Full128<T> tag;
+  hn::Vec<hn::Full128<T>> rows[kSize];
+  hn::Vec<hn::Full128<T>> mixed[kSize];
+  for (int64_t i = 0; i < kSize; ++i) {
+    rows[i] = hn::LoadU(tag, from + i * from_stride);
+  }
+  // log2(size) perfect shuffles make a transpose.
+  for (int64_t round = 1; round < kSize; round *= 2) {
+    for (int64_t i = 0; i < kSize / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveLower(tag, rows[i], rows[i + kSize / 2]);
+      mixed[2 * i + 1] = hn::InterleaveUpper(tag, rows[i], rows[i + kSize / 2]);
+    }
+    for (int64_t i = 0; i < kSize; ++i) {
+      rows[i] = mixed[i];
+    }
+  }
+  for (int64_t i = 0; i < kSize; ++i) {
+    hn::StoreU(rows[i], tag, to + i * to_stride);
+  }
+#endif
+}
+
+/// A weight matrix and its transpose, in aligned rows that are padded with zeros.
+template <typename T>
+struct TwoWay {
+  T* up;    ///< One row for each unit below.
+  T* down;  ///< One row for each unit above.
+  int64_t up_stride;
+  int64_t down_stride;
+};
+
+/// Copies `weight` both ways. `convert(floats, to)` stores one vector as T.
+template <typename T, typename Convert>
+TwoWay<T> copy_two_way(Input weight, Workspace& workspace, const Convert& convert) {
+  // A band of rows becomes one whole cache line in each row of the transpose.
+  constexpr auto kBand = kCacheLine / static_cast<int64_t>(sizeof(T));
+  const int64_t bands = divide_up(weight.rows, kBand);
+  const int64_t width = divide_up(weight.columns, kBand) * kBand;
+  const int64_t up_stride = padded<T>(weight.columns);
+  const int64_t down_stride = padded<T>(weight.rows);
+  const TwoWay<T> copy{workspace.take<T>(bands * kBand * up_stride),
+                       workspace.take<T>(width * down_stride), up_stride, down_stride};
+  parallel(bands, kBand * width, [&](int64_t begin, int64_t end) HWY_ATTR {
+    for (int64_t top = begin * kBand; top < end * kBand; top += kBand) {
+      for (int64_t row = top; row < top + kBand; ++row) {
+        T* to = copy.up + row * up_stride;
+        int64_t column = 0;
+        for (; row < weight.rows && column < weight.columns; column += kLanes) {
+          convert(load(weight.row(row) + column, weight.columns - column), to + column);
+        }
+        std::fill(to + column, to + width, T{0});
+      }
+      for (int64_t column = 0; column < weight.columns; column += kBlock<T>) {
+        for (int64_t row = top; row < top + kBand; row += kBlock<T>) {
+          transpose_block(copy.up + row * up_stride + column, up_stride,
+                          copy.down + column * down_stride + row, down_stride);
+        }
+      }
+    }
+  });
+  return copy;
+}
+
+/// Splits `rows` over the threads, and calls `work(two-way copies of weights, begin, end)`.
+template <typename T, typename Convert, typename Work>
+void parallel_with_copies(const std::vector<Input>& weights, const Convert& convert, int64_t rows,
+                          const Work& work) {
+  const auto copy_all = [&](Workspace& workspace) HWY_ATTR {
+    std::vector<TwoWay<T>> copies;
+    copies.reserve(weights.size());
+    for (const Input& weight : weights) {
+      copies.push_back(copy_two_way<T>(weight, workspace, convert));
+    }
+    return copies;
+  };
+  int64_t size = 0;
+  for (const Input& weight : weights) {
+    size += weight.rows * weight.columns;
+  }
+  // Rewriting lines that another core has cached is slow, above all between chiplets. So a few
+  // threads with a small model each make their own copies.
+  const bool own_copies = thread_count() <= 4 && size <= 1 << 20;
+  Workspace workspace;
+  const auto shared = own_copies ? std::vector<TwoWay<T>>() : copy_all(workspace);
+  parallel(rows, std::max<int64_t>(size, 256), [&](int64_t begin, int64_t end) HWY_ATTR {
+    Workspace own;
+    work(own_copies ? copy_all(own) : shared, begin, end);
+  });
+}
+
+}  // namespace bndbm::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,87 @@
+// The float32 vector kernels, over plain memory. Each picks its instruction set at run time and
+// adds in an order that does not depend on the number of threads.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "torch_ops/element.h"
+
+namespace bndbm::ops::cpu {
+
+/// A matrix whose rows follow each other without gaps.
+template <typename T>
+struct MatrixOf {
+  T* data;
+  int64_t rows;
+  int64_t columns;
+
+  [[nodiscard]] T* row(int64_t index) const { return data + index * columns; }
+};
+using Input = MatrixOf<const float>;
+using Output = MatrixOf<float>;
+
+struct DrawCall {
+  Input input;
+  bool is_signal;  ///< Whether the input goes through a sigmoid first.
+  int64_t seed;
+  int64_t first_row;
+  Output states;
+};
+void run_draw(const DrawCall& call);
+
+void run_softplus_sum(Input signal, double* sums);
+
+void run_ascend(float* parameter, const float* gradient, float* velocity, int64_t size,
+                element::Ascent ascent);
+
+/// result = states * weight + outer(bias_scale, bias).
+struct ProductCall {
+  Input states;
+  bool transposed;  ///< Whether `states` holds the left factor's transpose.
+  Input weight;
+  Output result;
+  const float* bias = nullptr;
+  const float* bias_scale = nullptr;  ///< Null for ones.
+  /// If these two are given, each weight counts as (weight - column offset) * row scale.
+  const float* column_offsets = nullptr;
+  const float* row_scales = nullptr;
+};
+void run_product(const ProductCall& call);
+
+/// Adds `weight * above` to `to_below`, unless both are null, and `below * weight` to `to_above`.
+/// With a null `below` it adds the sums of the weights' magnitudes to both instead.
+struct MarginsCall {
+  Input weight;
+  const float* below;
+  const float* above;
+  float* to_below;
+  float* to_above;
+};
+void run_margins(const MarginsCall& call);
+
+struct MeanFieldCall {
+  Input signal;
+  std::vector<Input> weights;
+  std::vector<const float*> biases;
+  std::vector<const float*> starts;
+  int64_t steps;
+  std::vector<Output> values;
+};
+void run_mean_field(const MeanFieldCall& call);
+
+struct GibbsCall {
+  std::vector<Input> states;
+  std::vector<Input> weights;
+  std::vector<const float*> biases;
+  int64_t sweeps;
+  bool narrow;
+  int64_t seed;
+  int64_t first_row;
+  std::vector<Output> drawn;
+  std::vector<Output> probabilities;
+};
+/// Returns false, having done nothing, unless the states are binary and the weights finite.
+bool run_gibbs(const GibbsCall& call);
+
+}  // namespace bndbm::ops::cpu
