@@ -1,0 +1,47 @@
+// The partition function Z, and the likelihood of data up to it.
+#pragma once
+
+#include <bndbm/inference/energy.h>
+#include <torch/arg.h>
+
+namespace bndbm {
+
+/// The fewer of the units in the odd layers and in the even ones: what enumeration walks through.
+int64_t enumerated_units(const EnergyParameters& model);
+
+/// log Z by enumeration in float64, for `enumerated_units` up to 26.
+double exact_log_partition(const EnergyParameters& model);
+
+struct AisOptions {
+  TORCH_ARG(int64_t, chains) = 100;
+  TORCH_ARG(int64_t, temperatures) = 10000;
+};
+
+struct LogPartition {
+  double value = 0;
+  double error = 0;              ///< One standard error. Too low when few samples are effective.
+  double effective_samples = 0;  ///< From 1 to the number of chains.
+};
+
+/// log Z by annealed importance sampling. Too short a run errs low, which flatters the model.
+LogPartition ais(const EnergyParameters& model, const AisOptions& options = {},
+                 const std::optional<at::Generator>& generator = {});
+
+/// log Z by annealing back from the model's samples, which start as rows of `visible` and relax for
+/// as many sweeps as there are temperatures. Too short a run errs high.
+LogPartition reverse_ais(const EnergyParameters& model, const at::Tensor& visible,
+                         const AisOptions& options = {},
+                         const std::optional<at::Generator>& generator = {});
+
+struct UnnormalizedLikelihood {
+  at::Tensor rows;  ///< log Z + log p(v) for each row, float64.
+  bool exact = false;
+};
+
+/// Sums out the hidden layers: exactly where that is affordable, else by importance sampling from
+/// the mean-field values, which errs low.
+UnnormalizedLikelihood unnormalized_likelihood(const EnergyParameters& model,
+                                               const at::Tensor& visible, int64_t samples = 100,
+                                               const std::optional<at::Generator>& generator = {});
+
+}  // namespace bndbm

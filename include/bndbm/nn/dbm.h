@@ -1,0 +1,87 @@
+#pragma once
+
+#include <bndbm/inference/energy.h>
+#include <bndbm/nn/layer.h>
+
+namespace bndbm {
+
+enum class Kind : uint8_t { BatchNormalized, Centered, Plain };
+
+/// How a model starts, keeps its statistics and learns. docs/model.md compares the three.
+enum class Recipe : uint8_t { Stable, Exact, Paper };
+
+/// What becomes of values between 0 and 1.
+enum class Binarize : uint8_t {
+  Sample,     ///< Training takes fresh Bernoulli draws; inference takes the probabilities.
+  Threshold,  ///< Both cut at 0.5.
+  None,       ///< Both take the values as they are.
+};
+
+struct DBMOptions {
+  explicit DBMOptions(std::vector<int64_t> sizes) : sizes_(std::move(sizes)) {}
+  DBMOptions(std::initializer_list<int64_t> sizes) : sizes_(sizes) {}
+
+  /// The units of each layer, the visible one first. Two sizes make an RBM.
+  TORCH_ARG(std::vector<int64_t>, sizes);
+  TORCH_ARG(Kind, kind) = Kind::BatchNormalized;
+  TORCH_ARG(Recipe, recipe) = Recipe::Stable;
+  TORCH_ARG(Binarize, binarize) = Binarize::Sample;
+  /// The mean-field passes of inference.
+  TORCH_ARG(int64_t, mean_field_steps) = 10;
+  /// The normalized hidden layers, counted from 1. By default, all but the first.
+  TORCH_ARG(std::optional<std::vector<int64_t>>, normalized);
+  TORCH_ARG(bool, learn_scale) = true;
+  TORCH_ARG(bool, learn_shift) = false;
+  TORCH_ARG(double, epsilon) = 1e-5;
+  /// The spread of all initial weights, in place of the recipe's.
+  TORCH_ARG(std::optional<double>, weight_std);
+  /// The height and width of a row as a picture, or empty.
+  TORCH_ARG(std::vector<int64_t>, image_shape);
+};
+
+/// A deep Boltzmann machine of binary units.
+///
+/// Its methods take rows in [0, 1], [rows, size 0] or images of that many pixels. They change
+/// nothing and build no graph, so threads can share a model.
+class DBMImpl : public torch::nn::Cloneable<DBMImpl> {
+ public:
+  explicit DBMImpl(DBMOptions options);
+
+  void reset() override;
+  void pretty_print(std::ostream& stream) const override;
+
+  /// The top layer's mean-field values.
+  at::Tensor forward(const at::Tensor& visible);
+
+  /// The mean-field values of each hidden layer.
+  [[nodiscard]] Tensors mean_field(const at::Tensor& visible) const;
+
+  /// The visible probabilities that the first hidden layer's mean-field values give.
+  [[nodiscard]] at::Tensor reconstruct(const at::Tensor& visible) const;
+
+  /// The visible states of `count` chains after `steps` Gibbs sweeps.
+  [[nodiscard]] at::Tensor sample(int64_t count, int64_t steps,
+                                  const std::optional<at::Generator>& generator = {}) const;
+
+  /// The probabilities that `sample` draws its result from, which make smoother pictures.
+  [[nodiscard]] at::Tensor sample_probabilities(
+      int64_t count, int64_t steps, const std::optional<at::Generator>& generator = {}) const;
+
+  /// A copy of the plain DBM that has this model's distribution. Throws unless `has_energy()`.
+  [[nodiscard]] EnergyParameters energy_parameters() const;
+
+  /// False if the `paper` recipe normalizes a layer: its conditionals belong to no one energy.
+  [[nodiscard]] bool has_energy() const;
+
+  /// Whether states enter the energy less their layer's `mean`.
+  [[nodiscard]] bool is_centered() const;
+
+  DBMOptions options;
+  /// Registered as `visible`, `hidden1`, `hidden2` and so on.
+  std::vector<Layer> layers;
+  /// 1 once the visible biases and the statistics have been set from data.
+  at::Tensor initialized;
+};
+TORCH_MODULE(DBM);
+
+}  // namespace bndbm

@@ -1,0 +1,84 @@
+// The modules that a DBM is made of.
+#pragma once
+
+#include <torch/arg.h>
+#include <torch/nn/cloneable.h>
+#include <torch/nn/pimpl.h>
+
+#include <optional>
+
+namespace bndbm {
+
+struct NormalizationOptions {
+  explicit NormalizationOptions(int64_t units) : units_(units) {}
+
+  TORCH_ARG(int64_t, units);
+  TORCH_ARG(double, initial_scale) = 1;
+  TORCH_ARG(double, epsilon) = 1e-5;
+  TORCH_ARG(bool, learn_scale) = true;
+  TORCH_ARG(bool, learn_shift) = false;
+  /// Keeps one row of statistics for each inference step, and uses the batch's in training mode.
+  TORCH_ARG(bool, stepwise) = false;
+};
+
+/// B(t) = scale * (t - running_mean) / sqrt(running_var + epsilon) + shift.
+///
+/// The statistics are part of the model's energy, so only training moves them; `forward` does not.
+class NormalizationImpl : public torch::nn::Cloneable<NormalizationImpl> {
+ public:
+  explicit NormalizationImpl(const NormalizationOptions& options);
+
+  void reset() override;
+  void pretty_print(std::ostream& stream) const override;
+
+  at::Tensor forward(const at::Tensor& signal) { return at_step(signal, 0); }
+
+  /// B(signal). Stepwise statistics are those of `step`, or the last that is stored.
+  [[nodiscard]] at::Tensor at_step(const at::Tensor& signal, int64_t step) const;
+
+  /// B(signal) with the given statistics.
+  [[nodiscard]] at::Tensor apply_statistics(const at::Tensor& signal, const at::Tensor& mean,
+                                            const at::Tensor& variance) const;
+
+  /// The slope of B: the paper's γ̄.
+  [[nodiscard]] at::Tensor gain() const;
+
+  NormalizationOptions options;
+  at::Tensor scale;         ///< γ, [units].
+  at::Tensor shift;         ///< β, [units].
+  at::Tensor running_mean;  ///< [units], or [steps, units] if stepwise.
+  at::Tensor running_var;
+};
+TORCH_MODULE(Normalization);
+
+struct LayerOptions {
+  LayerOptions(int64_t inputs, int64_t units) : inputs_(inputs), units_(units) {}
+
+  /// The size of the layer below: 0 for a visible layer, which has no weights.
+  TORCH_ARG(int64_t, inputs);
+  TORCH_ARG(int64_t, units);
+  TORCH_ARG(double, weight_std) = 0.05;
+  TORCH_ARG(double, initial_bias) = 0;
+  TORCH_ARG(std::optional<NormalizationOptions>, normalization);
+};
+
+/// A layer of binary units with its weights from the layer below.
+class LayerImpl : public torch::nn::Cloneable<LayerImpl> {
+ public:
+  explicit LayerImpl(const LayerOptions& options);
+
+  void reset() override;
+  void pretty_print(std::ostream& stream) const override;
+
+  /// The units' probabilities as a lone layer: sigmoid(B(bias + below @ weight)).
+  at::Tensor forward(const at::Tensor& below);
+
+  LayerOptions options;
+  at::Tensor weight;  ///< [inputs, units].
+  at::Tensor bias;    ///< [units].
+  at::Tensor mean;    ///< The units' running mean activity: a centered model's offsets.
+  Normalization norm = nullptr;
+};
+TORCH_MODULE(Layer);
+
+}  // namespace bndbm

@@ -1,0 +1,61 @@
+#include "src/training/ascent.h"
+
+#include "src/training/statistics.h"
+
+namespace bndbm {
+namespace {
+
+constexpr double kOrthogonalMomentum = 0.9;
+// The size of one weight's direction, whatever the shape of its matrix.
+constexpr double kOrthogonalRms = 0.045;
+
+// Orthogonalizing costs far more than a gradient, so it is done for several steps at once.
+constexpr int64_t kOrthogonalInterval = 10;
+
+}  // namespace
+
+at::Tensor orthogonalized(const at::Tensor& matrix) {
+  if (matrix.size(0) < matrix.size(1)) {
+    return orthogonalized(matrix.t().contiguous()).t();
+  }
+  const at::Tensor norm =
+      column_sums(matrix.square(), matrix.new_ones({matrix.size(0)})).sum().sqrt();
+  at::Tensor result = matrix / norm.clamp_min(1e-12);
+  for (int step = 0; step < 5; ++step) {
+    const at::Tensor gram = ops::product(result.t(), result);
+    at::Tensor factor = ops::product(gram, gram).mul_(2.0315).sub_(gram * 4.775);
+    factor.diagonal().add_(3.4445);
+    result = ops::product(result, factor);
+  }
+  return result;
+}
+
+at::Tensor Ascent::velocity(const at::Tensor& parameter) {
+  at::Tensor& stored = velocities_[parameter.unsafeGetTensorImpl()];
+  stored = stored.defined() ? stored.to(parameter.options()) : at::zeros_like(parameter);
+  return stored;
+}
+
+void Ascent::apply(const DBMImpl& model, const std::vector<Gradient>& gradients,
+                   const TrainOptions& options, double rate, int64_t step) {
+  for (const auto& [parameter, ascent] : gradients) {
+    const bool is_weight = parameter.dim() == 2;
+    const double decay = is_weight ? options.weight_decay() : 0;
+    if (is_weight && options.orthogonalize() == true &&
+        !parameter.is_same(model.layers[1]->weight)) {
+      const at::Tensor average = velocity(parameter);
+      ops::ascend_(average, ascent, {}, 1 - kOrthogonalMomentum, 0, 1);
+      if ((step + 1) % kOrthogonalInterval == 0) {
+        const auto longer_side = static_cast<double>(std::ranges::max(parameter.sizes()));
+        ops::ascend_(parameter, orthogonalized(average) * (kOrthogonalRms * std::sqrt(longer_side)),
+                     {}, rate * kOrthogonalInterval, 0, decay);
+      }
+    } else {
+      const auto moving =
+          options.momentum() > 0 ? std::optional(velocity(parameter)) : std::nullopt;
+      ops::ascend_(parameter, ascent, moving, rate, options.momentum(), decay);
+    }
+  }
+}
+
+}  // namespace bndbm

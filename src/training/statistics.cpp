@@ -1,0 +1,198 @@
+#include "src/training/statistics.h"
+
+#include "src/nn/fold.h"
+#include "src/nn/rows.h"
+#include "src/training/epochs.h"
+
+namespace bndbm {
+namespace {
+
+constexpr double kSignalMomentum = 0.1;
+// Activities move slowly, and moving them takes a pass over the weights, so few steps do it.
+constexpr int64_t kActivityInterval = 5;
+constexpr double kActivityMomentum = 0.05;
+// A batch with fewer rows moves the statistics less, in proportion.
+constexpr double kRowsForFullMomentum = 25;
+constexpr int64_t kCalibrationRows = 1000;
+constexpr int kSettlingRounds = 3;
+
+at::Tensor column_means(const at::Tensor& states) {
+  const int64_t rows = states.size(0);
+  return column_sums(states, states.new_full({rows}, 1.0 / static_cast<double>(rows)));
+}
+
+// The part of the signal t that comes from the bias and from `below`.
+at::Tensor upward_signal(const DBMImpl& model, size_t index, const at::Tensor& below,
+                         const at::Tensor& gain_below) {
+  const LayerImpl& layer = *model.layers[index];
+  const at::Tensor weight =
+      gain_below.defined() ? layer.weight * gain_below.unsqueeze(1) : layer.weight;
+  const at::Tensor bias = model.is_centered()
+                              ? layer.bias - column_sums(weight, model.layers[index - 1]->mean)
+                              : layer.bias;
+  return ops::product(below, weight, bias);
+}
+
+// `stable` reads sampled states of the layer below, whose variance cannot vanish as that of
+// probabilities can. `exact` reads the whole signal of Appendix C.
+at::Tensor tracked_signal(const DBMImpl& model, size_t index, const Tensors& values,
+                          const Tensors& gain, RandomKey key) {
+  if (model.options.recipe() == Recipe::Stable) {
+    return upward_signal(model, index, ops::draw(values[index - 1], key), gain[index - 1]);
+  }
+  at::Tensor signal = upward_signal(model, index, values[index - 1], gain[index - 1]);
+  if (index + 1 < values.size()) {
+    signal += ops::product(scaled(values[index + 1], gain[index + 1]),
+                           model.layers[index + 1]->weight.t());
+  }
+  return signal;
+}
+
+// The mean and variance of a mixture of the running distribution and the batch. Unlike an average
+// of batch variances, this is right for a batch of one row.
+void track_signal(NormalizationImpl& norm, const at::Tensor& signal, double momentum) {
+  at::Tensor deviation = signal - norm.running_mean;
+  const at::Tensor move = column_means(deviation).mul_(momentum);
+  norm.running_mean += move;
+  norm.running_var.lerp_(column_means(deviation.mul_(deviation)), momentum)
+      .addcmul_(move, move, -1);
+}
+
+// A centered model's biases take up the move of its offsets, so its distribution stays the same.
+void track_activities(DBMImpl& model, const Tensors& values, const Tensors& gain, double momentum) {
+  at::Tensor move_below;
+  for (size_t index = 0; index < values.size(); ++index) {
+    LayerImpl& layer = *model.layers[index];
+    const at::Tensor move = column_means(values[index]).sub_(layer.mean).mul_(momentum);
+    layer.mean += move;
+    const at::Tensor move_above = scaled(move, gain[index]);
+    if (index > 0 && model.is_centered()) {
+      const auto [to_below, to_above] = ops::margins(layer.weight, move_below, move_above);
+      model.layers[index - 1]->bias += to_below;
+      layer.bias += to_above;
+    }
+    move_below = move_above;
+  }
+}
+
+}  // namespace
+
+at::Tensor column_sums(const at::Tensor& states, const at::Tensor& row_weights) {
+  return std::get<1>(ops::margins(states, row_weights, states.new_zeros({states.size(1)})));
+}
+
+at::Tensor visible_means(const DBMImpl& model, const at::Tensor& rows) {
+  at::Tensor sums = at::zeros_like(model.layers[0]->mean, at::kDouble);
+  for (const at::Tensor& part : rows.split(kCalibrationRows)) {
+    sums.add_(column_means(inference_input(model, part)), part.size(0));
+  }
+  // Half a row on and half a row off are added, as in Jeffreys' prior.
+  return ((sums + 0.5) / (rows.size(0) + 1))
+      .clamp(1e-3, 1 - 1e-3)
+      .to(model.layers[0]->mean.dtype());
+}
+
+void initialize(DBMImpl& model, const at::Tensor& rows, RandomKey key) {
+  LayerImpl& visible = *model.layers[0];
+  visible.mean.copy_(visible_means(model, rows));
+  if (model.options.recipe() != Recipe::Paper) {
+    visible.bias.copy_(visible.mean.logit());
+  }
+  calibrate(model, rows, key);
+  // The offsets must be the true activities, or random weights would skew the first distribution.
+  for (int round = 0; round < kSettlingRounds && model.is_centered(); ++round) {
+    const Tensors values =
+        infer(model, fold(model), inference_input(model, spread_rows(rows, kCalibrationRows)),
+              model.options.mean_field_steps());
+    for (size_t index = 1; index < values.size(); ++index) {
+      model.layers[index]->mean.copy_(column_means(values[index]));
+    }
+    calibrate(model, rows, key);
+  }
+  model.initialized.fill_(1);
+}
+
+void calibrate(DBMImpl& model, const at::Tensor& rows, RandomKey key,
+               const std::function<void(LayerImpl&)>& after_layer) {
+  if (!model.has_energy()) {
+    store_step_statistics(model, spread_rows(rows, kCalibrationRows), kCalibrationRows,
+                          model.options.mean_field_steps(), key);
+    return;
+  }
+  // A small data set is drawn several times, so that even one row gives the signals some variance.
+  const at::Tensor some = inference_input(model, spread_rows(rows, kCalibrationRows));
+  at::Tensor below = some.repeat({std::max<int64_t>(kCalibrationRows / some.size(0), 1), 1});
+  for (size_t index = 1; index < model.layers.size(); ++index) {
+    LayerImpl& layer = *model.layers[index];
+    const at::Tensor states = ops::draw(below, key.fork(static_cast<int64_t>(index)));
+    at::Tensor signal = upward_signal(model, index, states, gains(model)[index - 1]);
+    if (layer.norm) {
+      layer.norm->running_mean.copy_(column_means(signal));
+      layer.norm->running_var.copy_(column_means((signal - layer.norm->running_mean).square()));
+      if (after_layer) {
+        after_layer(layer);
+      }
+      signal = layer.norm->forward(signal);
+    }
+    below = signal.sigmoid();
+  }
+}
+
+void track_statistics(DBMImpl& model, const Tensors& values, int64_t step, RandomKey key) {
+  if (!model.has_energy()) {
+    return;
+  }
+  const double share = std::min(static_cast<double>(values[0].size(0)) / kRowsForFullMomentum, 1.0);
+  Tensors gain = gains(model);
+  for (size_t index = 1; index < values.size(); ++index) {
+    if (Normalization& norm = model.layers[index]->norm) {
+      track_signal(
+          *norm, tracked_signal(model, index, values, gain, key.fork(static_cast<int64_t>(index))),
+          share * kSignalMomentum);
+      gain[index] = norm->gain();
+    }
+  }
+  if (step % kActivityInterval == 0) {
+    track_activities(model, values, gain, share * kActivityMomentum);
+  }
+}
+
+void store_step_statistics(DBMImpl& model, const at::Tensor& rows, int64_t batch_size,
+                           int64_t steps, RandomKey key) {
+  Tensors sums;
+  Tensors squares;
+  for (const Layer& layer : model.layers) {
+    sums.push_back(layer->bias.new_zeros({steps, layer->options.units()}));
+    squares.push_back(at::zeros_like(sums.back()));
+  }
+  const auto record = [&](size_t layer, int64_t step, const at::Tensor& signal) {
+    const Normalization& norm = model.layers[layer]->norm;
+    if (!norm) {
+      return signal;
+    }
+    const at::Tensor mean = column_means(signal);
+    const at::Tensor variance = column_means((signal - mean).square());
+    sums[layer][step].add_(mean, signal.size(0));
+    squares[layer][step].add_(variance, signal.size(0));
+    return norm->apply_statistics(signal, mean, variance);
+  };
+
+  const EnergyParameters raw = fold(model);
+  int64_t batches = 0;
+  for (const at::Tensor& batch :
+       shuffled(rows, key.fork(-1)).split(std::max<int64_t>(batch_size, 2))) {
+    const at::Tensor input =
+        training_input(model, rows.index_select(0, batch), key.fork(batches++));
+    stepwise_mean_field(raw, input, steps, record);
+  }
+  // Each batch spends one degree of freedom on its own mean.
+  const int64_t freedom = std::max<int64_t>(rows.size(0) - batches, 1);
+  for (size_t layer = 0; layer < model.layers.size(); ++layer) {
+    if (const Normalization& norm = model.layers[layer]->norm) {
+      norm->running_mean.set_data(sums[layer] / rows.size(0));
+      norm->running_var.set_data(squares[layer] / freedom);
+    }
+  }
+}
+
+}  // namespace bndbm

@@ -1,0 +1,31 @@
+// The statistics that a model takes from data: mean activities and normalization. Call these
+// without grad mode, on rows that have been checked.
+#pragma once
+
+#include <bndbm/nn/dbm.h>
+
+namespace bndbm {
+
+/// `row_weights @ states`, added in an order that does not depend on the number of threads.
+at::Tensor column_sums(const at::Tensor& states, const at::Tensor& row_weights);
+
+/// The mean of each column of `rows` as the model sees them, kept away from 0 and 1.
+at::Tensor visible_means(const DBMImpl& model, const at::Tensor& rows);
+
+/// Sets a new model's visible means and biases and its normalization statistics from `rows`.
+void initialize(DBMImpl& model, const at::Tensor& rows, RandomKey key);
+
+/// Sets the normalization statistics to those of one bottom-up pass over some of `rows`.
+/// `after_layer` may change a layer's normalization before the pass goes on through it.
+void calibrate(DBMImpl& model, const at::Tensor& rows, RandomKey key,
+               const std::function<void(LayerImpl&)>& after_layer = {});
+
+/// Moves the running statistics towards those of one batch's mean-field `values`.
+void track_statistics(DBMImpl& model, const Tensors& values, int64_t step, RandomKey key);
+
+/// Stores, for each unit and each of `steps` mean-field steps, the population mean and unbiased
+/// variance of the signal over batches of `rows`: the inference statistics of the `paper` recipe.
+void store_step_statistics(DBMImpl& model, const at::Tensor& rows, int64_t batch_size,
+                           int64_t steps, RandomKey key);
+
+}  // namespace bndbm
