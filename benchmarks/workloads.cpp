@@ -1,0 +1,147 @@
+// Times the library on trained models. run.py turns these times into ratios.
+//
+//   bndbm_benchmarks [--benchmark_...] IMAGES [DEVICE]
+#include <benchmark/benchmark.h>
+#include <bndbm/bndbm.h>
+#include <torch/torch.h>
+
+namespace {
+
+using bndbm::Binarize;
+using bndbm::DBMOptions;
+using bndbm::TrainOptions;
+
+// A model that is trained for one epoch when it is first used, and then goes on batch by batch.
+class Subject {
+ public:
+  Subject(const DBMOptions& model, TrainOptions training, torch::Tensor rows)
+      : model_(model),
+        trainer_(model_, training.epochs(1)),
+        rows_(std::move(rows)),
+        batches_(rows_.split(training.batch_size())) {
+    model_->to(rows_.device());
+  }
+
+  void prepare() {
+    if (!std::exchange(trained_, true)) {
+      trainer_.fit(rows_);
+    }
+  }
+
+  void step() { trainer_.step(batches_[next_++ % batches_.size()]); }
+
+  void features(int64_t count) {
+    benchmark::DoNotOptimize(model_->forward(rows_.slice(0, 0, count)));
+  }
+
+  void wait() const {
+    if (rows_.is_cuda()) {
+      torch::cuda::synchronize();
+    }
+  }
+
+ private:
+  bndbm::DBM model_;
+  bndbm::Trainer trainer_;
+  torch::Tensor rows_;
+  std::vector<torch::Tensor> batches_;
+  size_t next_ = 0;
+  bool trained_ = false;
+};
+
+enum class Setting : uint8_t { Tuned, OneThread, Reference };
+
+// The trainer does some work every tenth step, so steps are timed in tens.
+void add(const std::string& name, const std::shared_ptr<Subject>& subject,
+         std::initializer_list<Setting> settings, int64_t feature_rows = 0) {
+  for (const Setting setting : settings) {
+    const char* suffix =
+        std::array{"", "/one_thread", "/reference"}.at(static_cast<size_t>(setting));
+    benchmark::RegisterBenchmark((name + suffix).c_str(),
+                                 [=](benchmark::State& state) {
+                                   at::set_num_threads(2);
+                                   subject->prepare();
+                                   at::set_num_threads(setting == Setting::OneThread ? 1 : 2);
+                                   std::optional<bndbm::ops::ReferenceGuard> guard;
+                                   if (setting == Setting::Reference) {
+                                     guard.emplace();
+                                   }
+                                   const int calls = feature_rows > 0 ? 1 : 10;
+                                   while (state.KeepRunningBatch(calls)) {
+                                     for (int call = 0; call < calls; ++call) {
+                                       feature_rows > 0 ? subject->features(feature_rows)
+                                                        : subject->step();
+                                     }
+                                     subject->wait();
+                                   }
+                                 })
+        ->MinTime(0.15)
+        ->UseRealTime()
+        ->Unit(benchmark::kMillisecond);
+  }
+}
+
+// Our dense product may beat the BLAS, and the floor is set by the fastest there is.
+void add_dense_product() {
+  benchmark::RegisterBenchmark("matmul_1024",
+                               [](benchmark::State& state) {
+                                 at::set_num_threads(2);
+                                 const torch::Tensor matrix = torch::rand({1024, 1024});
+                                 while (state.KeepRunning()) {
+                                   benchmark::DoNotOptimize(bndbm::ops::product(matrix, matrix));
+                                 }
+                               })
+      ->MinTime(0.15)
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
+void add_all(const torch::Tensor& grey) {
+  const torch::Tensor binary = (grey > 0.5).to(torch::kFloat);
+  const auto subject = [&](DBMOptions model, const TrainOptions& training = {},
+                           const torch::Tensor& rows = {}) {
+    return std::make_shared<Subject>(model.binarize(Binarize::None), training,
+                                     rows.defined() ? rows : binary);
+  };
+  const auto both = {Setting::Tuned, Setting::Reference};
+  const DBMOptions usual({784, 500, 100});
+
+  const auto main = subject(usual);
+  add("step", main, {Setting::Tuned, Setting::OneThread, Setting::Reference});
+  add("features", main, both, 10000);
+  add("one_row", main, both, 1);
+  add("wide_step", subject(usual, TrainOptions().narrow(false)), {Setting::Tuned});
+  add("plain_step", subject(DBMOptions(usual).kind(bndbm::Kind::Plain)), {Setting::Tuned});
+  add("rbm_step", subject(DBMOptions({784, 500}), TrainOptions().gibbs_steps(1)), both);
+  add("step_500_500", subject(DBMOptions({784, 500, 500})), both);
+  add("step_batch_10", subject(usual, TrainOptions().batch_size(10).chains(10).learning_rate(0.01)),
+      both);
+  add("step_batch_1000", subject(usual, TrainOptions().batch_size(1000).chains(1000)), both);
+  const auto on_grey = subject(usual, {}, grey);
+  add("grey_step", on_grey, both);
+  add("grey_features", on_grey, both, 10000);
+  const torch::Tensor large =
+      at::upsample_bilinear2d(grey.slice(0, 0, 10000).view({-1, 1, 28, 28}), {64, 64}, false);
+  add("step_4096_2048_1024",
+      subject(DBMOptions({4096, 2048, 1024}), TrainOptions().learning_rate(0.02),
+              (large.flatten(1) > 0.5).to(torch::kFloat)),
+      both);
+  add_dense_product();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  benchmark::Initialize(&argc, argv);
+  if (argc < 2) {
+    std::cerr << "usage: bndbm_benchmarks IMAGES [DEVICE], where IMAGES has 28 x 28 pixels\n";
+    return 2;
+  }
+  torch::manual_seed(0);
+  add_all(bndbm::read_data(argv[1]).rows.to(torch::Device(argc > 2 ? argv[2] : "cpu")));
+  benchmark::RunSpecifiedBenchmarks();
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <torch/arg.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bndbm {
+
+struct ReadOptions {
+  /// Divides every value. By default, bytes are divided by 255 unless all are 0 or 1.
+  TORCH_ARG(std::optional<double>, scale);
+  /// The name of a CSV column that holds labels and not values.
+  TORCH_ARG(std::optional<std::string>, label_column);
+};
+
+struct Dataset {
+  at::Tensor rows;                   ///< float32 [rows, columns]; a missing cell is NaN.
+  std::vector<int64_t> image_shape;  ///< Height and width, if the file holds images.
+  std::vector<std::string> columns;  ///< The names in the header, if there is one.
+  std::vector<std::string> labels;   ///< The label column, if one was named.
+};
+
+/// Reads an IDX, NPY or CSV file, gzipped or not. docs/files.md lists what each may hold.
+Dataset read_data(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// Reads the labels of `count` rows from a file with one column.
+std::vector<std::string> read_labels(const std::filesystem::path& path, int64_t count);
+
+/// Writes [rows, columns] as `.npy` or `.csv`, atomically.
+void write_data(const at::Tensor& rows, const std::filesystem::path& path);
+
+/// Writes rows in [0, 1] as a PNG grid, atomically. With no `image_shape` the images are square.
+void write_image_grid(const at::Tensor& rows, const std::filesystem::path& path,
+                      const std::vector<int64_t>& image_shape = {});
+
+}  // namespace bndbm

@@ -1,0 +1,25 @@
+add_library(bndbm SHARED)
+add_library(bndbm::bndbm ALIAS bndbm)
+bndbm_configure_glue(bndbm)
+bndbm_add_folder(bndbm inference annealing energy enumeration links stepwise tempered)
+bndbm_add_folder(bndbm nn dbm fold layer rows)
+bndbm_add_folder(bndbm training
+  ascent divergence epochs gradients negative_phase pretraining statistics trainer)
+bndbm_add_folder(bndbm measures health likelihood probe)
+bndbm_add_folder(bndbm io
+  arrays csv data file model pictures records report script_source stored torchscript)
+target_include_directories(bndbm PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(bndbm PUBLIC bndbm::libtorch PRIVATE bndbm_ops PNG::PNG ZLIB::ZLIB)
+
+if(BNDBM_BUILD_PROGRAM)
+  find_package(CLI11 2.1 REQUIRED)
+  add_executable(bndbm_program)
+  bndbm_configure_glue(bndbm_program)
+  bndbm_add_folder(bndbm_program cli evaluate features info inputs monitor probe progress sample train)
+  target_sources(bndbm_program PRIVATE cli/arguments.cpp cli/main.cpp)
+  set_source_files_properties(cli/arguments.cpp cli/main.cpp PROPERTIES UNITY_GROUP parser)
+  target_compile_definitions(bndbm_program PRIVATE BNDBM_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(bndbm_program PRIVATE bndbm CLI11::CLI11)
+  set_target_properties(bndbm_program PROPERTIES OUTPUT_NAME bndbm)
+endif()

@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+
+#include "src/cli/command.h"
+#include "src/io/file.h"
+
+namespace bndbm::cli {
+
+void Arguments::required(const std::string& name, std::string& target, const std::string& help) {
+  app_.add_option(name, target, help)->required()->type_name("");
+}
+
+void Arguments::text(const std::string& name, std::optional<std::string>& target,
+                     const std::string& help) {
+  app_.add_option_function<std::string>(
+      name, [&target](const std::string& value) { target = value; }, help);
+}
+
+void Arguments::flag(const std::string& name, bool& target, const std::string& help) {
+  app_.add_flag(name, target, help);
+}
+
+template <typename T>
+void Arguments::number(const std::string& name, T& target, double least, double most,
+                       const std::string& help) {
+  CLI::Option* option = app_.add_option(name, target, help);
+  // Unlike CLI::Range, this refuses NaN.
+  option->check([=](const std::string& text) {
+    double value = 0;
+    const bool valid = CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
+    return valid ? "" : fmt::format("expected a number from {} to {}, got {}", least, most, text);
+  });
+  if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+    option->delimiter(',')->allow_extra_args(false)->type_name("N,N");
+    option->default_str(fmt::format("{}", fmt::join(target, ",")));
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    option->capture_default_str();
+  }
+}
+
+using Text = const std::string&;
+template void Arguments::number(Text, int64_t&, double, double, Text);
+template void Arguments::number(Text, double&, double, double, Text);
+template void Arguments::number(Text, std::optional<int64_t>&, double, double, Text);
+template void Arguments::number(Text, std::optional<double>&, double, double, Text);
+template void Arguments::number(Text, std::vector<int64_t>&, double, double, Text);
+
+void Arguments::output(std::string& target, const std::vector<std::string>& extensions,
+                       const std::string& help) {
+  const std::string list = fmt::format("{}", fmt::join(extensions, " or "));
+  app_.add_option("--out", target, fmt::format("{} ({})", help, list))
+      ->required()
+      ->type_name("FILE")
+      ->check([=](const std::string& path) {
+        const bool known = std::ranges::count(extensions, extension_of(path)) > 0;
+        return known ? "" : fmt::format("the format follows the name, so end {} in {}", path, list);
+      });
+}
+
+void Arguments::one_of(const std::string& name, const std::vector<std::string>& words,
+                       const std::string& current, const std::string& help,
+                       const std::function<void(const std::string&)>& set) {
+  app_.add_option_function<std::string>(name, set, help)
+      ->transform(CLI::IsMember(words, CLI::ignore_case))
+      ->default_str(current);
+}
+
+void Arguments::reading(ReadOptions& options) {
+  number("--scale", options.scale(), 1e-30, 1e30,
+         "Divide every value by this, such as 255 for pixels");
+  text("--label-column", options.label_column(), "The CSV column that holds labels, not values");
+}
+
+void Arguments::binarize(std::optional<Binarize>& target) {
+  choice("--binarize", target, kBinarizeNames,
+         "Treat grey values otherwise than the model remembers");
+}
+
+}  // namespace bndbm::cli

@@ -1,0 +1,147 @@
+#include <ATen/Parallel.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <torch/cuda.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "src/cli/command.h"
+
+namespace bndbm::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
+
+struct Shared {
+  int64_t seed = 0;
+  std::optional<int64_t> threads;
+  std::optional<std::string> device;
+  bool json = false;
+};
+
+at::Device parse_device(const std::string& name) {
+  try {
+    if (const at::Device device(name); device.is_cpu() || device.is_cuda()) {
+      return device;
+    }
+  } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): reported below, in plainer words.
+  }
+  throw UsageError("--device: expected cpu, cuda or cuda:N, got " + name);
+}
+
+at::Device find_device(const std::string& name) {
+  const at::Device device = parse_device(name);
+  const auto gpus = static_cast<int>(device.is_cuda() ? torch::cuda::device_count() : 0);
+  TORCH_CHECK(device.is_cpu() || std::max<int>(device.index(), 0) < gpus, "--device ", name,
+              " needs a CUDA GPU and a build with -DBNDBM_CUDA=ON, and this program sees ", gpus,
+              " GPUs; use --device cpu");
+  return device;
+}
+
+std::string plain(const Json& value) {
+  if (value.is_array()) {
+    return fmt::format("{}", fmt::join(c10::fmap(value, plain), ", "));
+  }
+  if (value.is_number_float()) {
+    return fmt::format("{:.6g}", value.get<double>());
+  }
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+// One line a value. The objects in a list are numbered from 1.
+void print_lines(const Json& result, const std::string& prefix = "") {
+  for (const auto& [name, value] : result.items()) {
+    if (value.is_array() && !value.empty() && value[0].is_structured()) {
+      for (size_t index = 0; index < value.size(); ++index) {
+        const std::string item = fmt::format("{}{}.{}", prefix, name, index + 1);
+        value[index].is_object() ? print_lines(value[index], item + ".")
+                                 : print_lines({{item, value[index]}});
+      }
+    } else if (!value.empty()) {
+      fmt::print("{:<28} {}\n", prefix + name, plain(value));
+    }
+  }
+}
+
+void add_command(CLI::App& app, Shared& shared, const std::string& name, const std::string& help,
+                 const std::shared_ptr<Command>& command) {
+  CLI::App& subcommand = *app.add_subcommand(name, help);
+  Arguments arguments(subcommand);
+  command->declare(arguments);
+  // LibTorch's generator would drop the higher bits of a larger seed.
+  arguments.number("--seed", shared.seed, 0, UINT32_MAX, "The same seed gives the same result");
+  arguments.number("--threads", shared.threads, 1, 1024,
+                   "CPU threads (default: one for each core)");
+  arguments.text("--device", shared.device, "cpu (default), cuda or cuda:N");
+  arguments.flag("--json", shared.json, "Print the result as one JSON object");
+  subcommand.callback([&shared, command] {
+    if (shared.threads) {
+      at::set_num_threads(static_cast<int>(*shared.threads));
+    }
+    at::manual_seed(shared.seed);
+    const Json result = command->run(find_device(shared.device.value_or("cpu")));
+    shared.json ? fmt::print("{}\n", result.dump(-1, ' ', false, Json::error_handler_t::replace))
+                : print_lines(result);
+  });
+}
+
+int fail(std::string_view message, int status) {
+  if (message.find("can't allocate memory") != std::string_view::npos ||
+      message == "std::bad_alloc") {
+    message = "out of memory; use fewer or smaller layers, chains or rows";
+  }
+  std::cerr << "bndbm: " << message << '\n';
+  return status;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Batch Normalized Deep Boltzmann Machines", "bndbm");
+  app.set_version_flag("--version", BNDBM_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Data files are IDX, NPY or CSV, gzipped or not. For a start:\n"
+      "  bndbm train images.npy --out model.pt\n"
+      "  bndbm features model.pt images.npy --out features.npy");
+  Shared shared;
+  add_command(app, shared, "train", "Train a model on rows of values in [0, 1]", train_command());
+  add_command(app, shared, "features", "Write a hidden layer's values for each row",
+              features_command());
+  add_command(app, shared, "sample", "Draw samples from a model", sample_command());
+  add_command(app, shared, "info", "Describe a saved model", info_command());
+  add_command(app, shared, "evaluate", "Measure likelihood, reconstruction and unit health",
+              evaluate_command());
+  add_command(app, shared, "probe", "Score a layer's features by logistic regression",
+              probe_command());
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return fail(fmt::format("{}; see --help", error.what()), kBadUsage);
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kBadUsage;
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace bndbm::cli
+
+int main(int argc, char** argv) {
+  using namespace bndbm::cli;
+  // A file that passes the size limit is then a failed write, which leaves nothing behind.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return run(argc, argv);
+  } catch (const UsageError& error) {
+    return fail(error.what(), kBadUsage);
+  } catch (const c10::Error& error) {
+    return fail(error.what_without_backtrace(), kFailed);
+  } catch (const std::exception& error) {
+    return fail(error.what(), kFailed);
+  }
+}

@@ -1,0 +1,76 @@
+#include "src/io/pictures.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <bndbm/io/data.h>
+#include <png.h>
+
+#include "src/io/file.h"
+#include "src/nn/rows.h"
+
+namespace bndbm {
+namespace {
+
+std::string encode_png(const at::Tensor& grey) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.height = grey.size(0);
+  image.width = grey.size(1);
+  image.format = PNG_FORMAT_GRAY;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string bytes(size, '\0');
+  TORCH_CHECK(
+      png_image_write_to_memory(&image, bytes.data(), &size, 0, grey.const_data_ptr(), 0, nullptr),
+      "cannot encode the picture: ", image.message);
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<int64_t> picture_shape(int64_t pixels, const std::vector<int64_t>& known) {
+  const int64_t side = std::lround(std::sqrt(pixels));
+  return known.empty() && side * side == pixels ? std::vector{side, side} : known;
+}
+
+std::string format_png_grid(const at::Tensor& rows, const std::vector<int64_t>& image_shape) {
+  TORCH_CHECK(rows.dim() == 2 && rows.numel() > 0, "expected images as [rows, pixels], got ",
+              rows.sizes());
+  const std::vector<int64_t> shape = picture_shape(rows.size(1), image_shape);
+  TORCH_CHECK(shape.size() == 2 && shape[0] * shape[1] == rows.size(1), "rows of ", rows.size(1),
+              " values are not pictures of a known shape; write .npy or .csv instead");
+  constexpr double kBorderGrey = 0.25;
+  const int64_t count = rows.size(0);
+  const auto across = static_cast<int64_t>(std::ceil(std::sqrt(count)));
+  const int64_t down = (count - 1) / across + 1;
+  const at::Tensor images =
+      rows.detach().to(at::kCPU, at::kFloat).reshape({count, shape[0], shape[1]});
+  const at::Tensor tiles =
+      at::constant_pad_nd(images, {0, 1, 0, 1, 0, across * down - count}, kBorderGrey)
+          .view({down, across, shape[0] + 1, shape[1] + 1});
+  const at::Tensor grid = at::constant_pad_nd(
+      tiles.permute({0, 2, 1, 3}).reshape({down * (shape[0] + 1), -1}), {1, 0, 1, 0}, kBorderGrey);
+  return encode_png(grid.clamp(0, 1).mul(255).round().to(at::kByte).contiguous());
+}
+
+void write_image_grid(const at::Tensor& rows, const std::filesystem::path& path,
+                      const std::vector<int64_t>& image_shape) {
+  write_file(path, format_png_grid(rows, image_shape));
+}
+
+std::vector<Picture> model_pictures(const DBM& model, const at::Tensor& rows) {
+  const std::vector<int64_t>& shape = model->options.image_shape();
+  const at::Tensor samples =
+      model->sample_probabilities(100, 2000, at::detail::createCPUGenerator(0));
+  const at::Tensor weights = model->layers[1]->weight.detach().t().slice(0, 0, 100);
+  const at::Tensor filters = 0.5 + weights / (2 * weights.abs().amax(1, true).clamp_min(1e-12));
+  const at::Tensor inputs = inference_input(*model, rows.slice(0, 0, 50));
+  const at::Tensor pairs = at::stack({inputs, model->reconstruct(inputs)}, 1).flatten(0, 1);
+  return {{"samples", "Visible probabilities after 2,000 Gibbs sweeps",
+           format_png_grid(samples, shape)},
+          {"filters", "First-layer weights, each unit on its own scale",
+           format_png_grid(filters, shape)},
+          {"reconstructions", "Training rows, each beside its reconstruction",
+           format_png_grid(pairs, shape)}};
+}
+
+}  // namespace bndbm

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <bndbm/nn/dbm.h>
+
+#include <string>
+
+namespace bndbm {
+
+/// `known` if it is given, else a square of `pixels`, else nothing.
+std::vector<int64_t> picture_shape(int64_t pixels, const std::vector<int64_t>& known);
+
+/// Rows in [0, 1] as the bytes of a PNG grid.
+std::string format_png_grid(const at::Tensor& rows, const std::vector<int64_t>& image_shape);
+
+struct Picture {
+  std::string name;
+  std::string caption;
+  std::string png;
+};
+
+/// Samples, first-layer filters and reconstructions of some of `rows`.
+std::vector<Picture> model_pictures(const DBM& model, const at::Tensor& rows);
+
+}  // namespace bndbm

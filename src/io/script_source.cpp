@@ -1,0 +1,134 @@
+#include "src/io/script_source.h"
+
+#include <fmt/format.h>
+
+#include "src/nn/fold.h"
+#include "src/nn/names.h"
+
+namespace bndbm {
+namespace {
+
+constexpr const char* kInputMethod = R"(
+def _input(self, v: Tensor) -> Tensor:
+    assert v.dim() >= 2 and v.flatten(1).size(1) == {width}, "expected rows of {width} values"
+    assert bool(((v >= 0) & (v <= 1)).all()), "expected values in [0, 1] and no NaN"
+    return ({input}).flatten(1).to(self.hidden1.weight)
+)";
+
+// `_fold` and `_odds` are written for each model; these are the same for all.
+constexpr const char* kDbmMethods = R"(
+def _signal(self, w: List[Tensor], b: List[Tensor], s: List[Tensor], layer: int) -> Tensor:
+    t = b[layer]
+    if layer > 0:
+        t = torch.addmm(t, s[layer - 1], w[layer - 1])
+    if layer < len(w):
+        t = torch.addmm(t, s[layer + 1], w[layer].t())
+    return t
+
+def _mean_field(self, w: List[Tensor], b: List[Tensor], v: Tensor) -> List[Tensor]:
+    v = self._input(v)
+    s = [mean.expand(v.size(0), -1) for mean in self._means()[1:]]
+    fixed = [torch.addmm(b[1], v, w[0])] + b[2:]
+    for step in range({steps}):
+        for layer in range(len(s)):
+            s[layer] = self._odds(self._signal(w[1:], fixed, s, layer), layer + 1, step).sigmoid()
+    return s
+
+def mean_field(self, v: Tensor) -> List[Tensor]:
+    w, b = self._fold()
+    return self._mean_field(w, b, v)
+
+def forward(self, v: Tensor) -> Tensor:
+    return self.mean_field(v)[-1]
+
+def reconstruct(self, v: Tensor) -> Tensor:
+    w, b = self._fold()
+    return torch.addmm(b[0], self._mean_field(w, b, v)[0], w[0].t()).sigmoid()
+
+def sample(self, count: int, steps: int) -> Tensor:
+    assert count >= 1 and steps >= 1, "expected a count and steps of 1 or more"
+    w, b = self._fold()
+    s = [torch.bernoulli(mean.expand(count, -1).contiguous()) for mean in self._means()]
+    for step in range(steps):
+        for parity in range(2):
+            for layer in range(parity, len(s), 2):
+                odds = self._odds(self._signal(w, b, s, layer), layer, step)
+                s[layer] = torch.bernoulli(odds.sigmoid())
+    return torch.bernoulli(self._signal(w, b, s, 0).sigmoid())
+
+def energy_parameters(self) -> Tuple[List[Tensor], List[Tensor]]:
+    w, b = self._fold()
+    assert len(w) > 0 and {has_energy}, "{no_energy}"
+    return w, b
+)";
+
+// What `fold` computes.
+std::string fold_method(const DBMImpl& model) {
+  std::string text = "def _fold(self) -> Tuple[List[Tensor], List[Tensor]]:\n";
+  const auto line = [&](std::string_view code, size_t layer) {
+    text += fmt::format(fmt::runtime(fmt::format("    {}\n", code)), fmt::arg("l", layer),
+                        fmt::arg("k", layer - 1), fmt::arg("it", "self." + layer_name(layer)),
+                        fmt::arg("below", "self." + layer_name(layer - 1)),
+                        fmt::arg("epsilon", model.options.epsilon()));
+  };
+  line("w: List[Tensor] = []", 0);
+  line("b = [{it}.bias]", 0);
+  for (size_t layer = 1; layer < model.layers.size(); ++layer) {
+    line("w.append({it}.weight)", layer);
+    line("b.append({it}.bias)", layer);
+    if (model.has_energy() && model.layers[layer]->norm) {
+      line("gain{l} = {it}.norm.scale / ({it}.norm.running_var + {epsilon}).sqrt()", layer);
+      line("w[{k}] = w[{k}] * gain{l}", layer);
+      line("b[{l}] = {it}.norm.shift + gain{l} * (b[{l}] - {it}.norm.running_mean)", layer);
+    }
+    if (model.has_energy() && model.layers[layer - 1]->norm) {
+      line("w[{k}] = w[{k}] * gain{k}.unsqueeze(1)", layer);
+    }
+    if (model.is_centered()) {
+      line("b[{k}] = b[{k}] - (w[{k}] * {it}.mean).sum(1)", layer);
+      line("b[{l}] = b[{l}] - (w[{k}] * {below}.mean.unsqueeze(1)).sum(0)", layer);
+    }
+  }
+  return text + "    return w, b\n\n";
+}
+
+// What `normalizer` computes in eval mode.
+std::string odds_method(const DBMImpl& model) {
+  std::string text = "def _odds(self, t: Tensor, layer: int, step: int) -> Tensor:\n";
+  for (size_t layer = 1; layer < model.layers.size() && !model.has_energy(); ++layer) {
+    if (model.layers[layer]->norm) {
+      text += fmt::format(R"(    if layer == {0}:
+        i = min(step, self.{1}.norm.running_mean.size(0) - 1)
+        gain = self.{1}.norm.scale / (self.{1}.norm.running_var[i] + {2}).sqrt()
+        t = self.{1}.norm.shift + gain * (t - self.{1}.norm.running_mean[i])
+)",
+                          layer, layer_name(layer), model.options.epsilon());
+    }
+  }
+  return text + "    return t\n\n";
+}
+
+std::string means_method(const DBMImpl& model) {
+  std::string text = "def _means(self) -> List[Tensor]:\n    return [";
+  for (size_t layer = 0; layer < model.layers.size(); ++layer) {
+    text += fmt::format("self.{}.mean, ", layer_name(layer));
+  }
+  return text + "]\n";
+}
+
+std::string input_method(int64_t width, Binarize binarize) {
+  return fmt::format(fmt::runtime(kInputMethod), fmt::arg("width", width),
+                     fmt::arg("input", binarize == Binarize::Threshold ? "v > 0.5" : "v"));
+}
+
+}  // namespace
+
+std::string script_source(const DBMImpl& model) {
+  return fold_method(model) + odds_method(model) + means_method(model) +
+         input_method(model.options.sizes().front(), model.options.binarize()) +
+         fmt::format(fmt::runtime(kDbmMethods), fmt::arg("steps", model.options.mean_field_steps()),
+                     fmt::arg("has_energy", model.has_energy() ? "True" : "False"),
+                     fmt::arg("no_energy", kNoEnergy));
+}
+
+}  // namespace bndbm

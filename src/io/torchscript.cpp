@@ -1,0 +1,73 @@
+#include "src/io/torchscript.h"
+
+#include <torch/script.h>
+
+#include <sstream>
+
+namespace bndbm {
+namespace {
+
+constexpr const char* kDescriptionAttribute = "bndbm_description";
+
+// A module with the tensors whose names start with `prefix`. Each further dot makes a submodule.
+torch::jit::Module script_module(const StoredModel& model, const std::string& prefix,
+                                 const std::shared_ptr<torch::jit::CompilationUnit>& unit) {
+  torch::jit::Module module(prefix.empty() ? "__torch__.bndbm.Model" : "__torch__.bndbm.Part", unit,
+                            /*shouldMangle=*/true);
+  module.register_attribute("training", c10::BoolType::get(), false);
+  for (const auto& [path, tensor] : model.tensors) {
+    if (!path.starts_with(prefix)) {
+      continue;
+    }
+    const size_t dot = path.find('.', prefix.size());
+    const std::string name = path.substr(prefix.size(), dot - prefix.size());
+    if (dot == std::string::npos) {
+      const bool learned = name == "weight" || name == "bias" || name == "scale" || name == "shift";
+      learned ? module.register_parameter(name, tensor, false)
+              : module.register_buffer(name, tensor);
+    } else if (!module.hasattr(name)) {
+      module.register_module(name, script_module(model, path.substr(0, dot + 1), unit));
+    }
+  }
+  return module;
+}
+
+torch::jit::Module load_script(const std::string& bytes) {
+  constexpr const char* kNotOurs =
+      "this is not a bndbm model, or it is cut off; give a file that "
+      "bndbm::save or `bndbm train` wrote";
+  std::istringstream stream(bytes);
+  std::optional<torch::jit::Module> module;
+  try {
+    module = torch::jit::load(stream, at::kCPU);
+  } catch (const std::exception&) {
+    TORCH_CHECK(false, kNotOurs);
+  }
+  TORCH_CHECK(module->hasattr(kDescriptionAttribute), kNotOurs);
+  return *module;
+}
+
+}  // namespace
+
+std::string format_torchscript(const StoredModel& model, const std::string& source) {
+  torch::jit::Module module =
+      script_module(model, "", std::make_shared<torch::jit::CompilationUnit>());
+  module.register_attribute(kDescriptionAttribute, c10::StringType::get(), model.description);
+  module.define(source);
+  std::ostringstream stream;
+  module.save(stream);
+  return std::move(stream).str();
+}
+
+StoredModel parse_torchscript(const std::string& bytes) {
+  const torch::jit::Module module = load_script(bytes);
+  StoredModel model{module.attr(kDescriptionAttribute).toStringRef(), {}};
+  for (const auto& [name, value] : module.named_attributes()) {
+    if (value.isTensor()) {
+      model.tensors[name] = value.toTensor().detach();
+    }
+  }
+  return model;
+}
+
+}  // namespace bndbm

@@ -1,0 +1,245 @@
+// Tuned kernels against the reference kernels, over instruction sets, odd sizes and strides.
+#include "tests/support/support.h"
+
+namespace bndbm::testing {
+namespace {
+
+struct Shape {
+  int64_t rows;
+  int64_t inputs;
+  int64_t outputs;
+};
+
+const std::vector<Shape> kShapes{{1, 1, 1},    {3, 5, 7},      {16, 32, 64},
+                                 {17, 33, 15}, {131, 70, 301}, {403, 9, 35}};
+
+using Layout = Tensor (*)(const Tensor&);
+
+Tensor as_is(const Tensor& tensor) { return tensor.to(test_device()); }
+
+Tensor column_major(const Tensor& tensor) { return as_is(tensor).t().contiguous().t(); }
+
+Tensor with_gaps(const Tensor& tensor) {
+  return torch::stack({as_is(tensor), as_is(tensor)}, -1).select(-1, 1);
+}
+
+// Runs `op` tuned and as the reference, on equal random inputs.
+void compare(double tolerance, const std::function<Tensors(Shape, Layout)>& op) {
+  for (const Shape& shape : kShapes) {
+    SCOPED_TRACE(c10::str(shape.rows, " x ", shape.inputs, " x ", shape.outputs));
+    const auto run = [&](Layout layout) {
+      torch::manual_seed(shape.rows);
+      return op(shape, layout);
+    };
+    const Tensors expected = [&] {
+      const ops::ReferenceGuard guard;
+      return run(as_is);
+    }();
+    const auto expect = [](const Tensors& actual, const Tensors& wanted, double within) {
+      ASSERT_EQ(actual.size(), wanted.size());
+      for (size_t index = 0; index < actual.size(); ++index) {
+        EXPECT_TRUE(is_close(actual[index], wanted[index], within)) << "result " << index;
+      }
+    };
+    for_each_instruction_set([&] {
+      for (const Layout layout : {as_is, column_major, with_gaps}) {
+        expect(run(layout), expected, tolerance);
+      }
+      Tensors alone;
+      with_threads(1, [&] { alone = run(as_is); });
+      with_threads(3, [&] { expect(run(as_is), alone, 0); });
+    });
+  }
+}
+
+TEST(Kernels, Draws) {
+  compare(0, [](Shape shape, Layout layout) -> Tensors {
+    const RandomKey key{-0x123456789abcdef, 1000};
+    return {ops::draw(layout(torch::rand({shape.rows, shape.outputs})), key),
+            ops::sigmoid_draw(layout(3 * torch::randn({shape.rows, shape.outputs})), key)};
+  });
+}
+
+TEST(Kernels, SoftplusSum) {
+  compare(1e-6, [](Shape shape, Layout layout) -> Tensors {
+    return {ops::softplus_sum(layout(4 * torch::randn({shape.rows, shape.outputs}))) /
+            shape.outputs};
+  });
+}
+
+TEST(Kernels, ProductOfBinaryGreyAndNearlyBinaryStates) {
+  compare(5e-5, [](Shape shape, Layout layout) -> Tensors {
+    const Tensor weight = layout(torch::randn({shape.inputs, shape.outputs}));
+    const Tensor bias = layout(torch::randn({shape.outputs}));
+    const Tensor binary = random_bits({shape.rows, shape.inputs});
+    const Tensor nearly = binary.clone().index_put_({-1, -1}, 0.5);
+    return {ops::product(layout(binary), weight, bias), ops::product(layout(nearly), weight),
+            ops::product(layout(torch::rand_like(binary)), weight, bias)};
+  });
+}
+
+TEST(Kernels, Margins) {
+  compare(5e-5, [](Shape shape, Layout layout) -> Tensors {
+    const auto [below, above] = ops::margins(layout(torch::randn({shape.rows, shape.outputs})),
+                                             layout(torch::linspace(0, 1, shape.rows)),
+                                             layout(torch::linspace(-1, 1, shape.outputs)));
+    return {below, above};
+  });
+}
+
+TEST(Kernels, Moments) {
+  compare(5e-5, [](Shape shape, Layout layout) {
+    const Tensor above = layout(torch::rand({shape.rows, shape.outputs}));
+    const Tensor row_weights = layout(torch::randn({shape.rows}));
+    const Tensor below_offset = layout(torch::rand({shape.inputs}));
+    const Tensor above_offset = layout(torch::rand({shape.outputs}));
+    Tensors results;
+    for (const Tensor& below :
+         {random_bits({shape.rows, shape.inputs}), torch::rand({shape.rows, shape.inputs})}) {
+      const auto [pairs, units] =
+          ops::moments(layout(below), above, row_weights, below_offset, above_offset);
+      results.insert(results.end(), {pairs, units});
+    }
+    return results;
+  });
+}
+
+struct Stack {
+  Stack(Shape shape, size_t layers, Layout layout) {
+    const std::array sizes{shape.inputs, shape.outputs, int64_t{19}, int64_t{2}};
+    for (size_t layer = 0; layer < layers; ++layer) {
+      if (layer > 0) {
+        weights.push_back(layout(torch::randn({sizes.at(layer - 1), sizes.at(layer)}) / 4));
+      }
+      biases.push_back(layout(torch::randn({sizes.at(layer)})));
+      starts.push_back(layout(torch::rand({sizes.at(layer)})));
+      states.push_back(layout(random_bits({shape.rows, sizes.at(layer)})));
+    }
+  }
+
+  Tensors weights;
+  Tensors biases;
+  Tensors starts;
+  Tensors states;
+};
+
+TEST(Kernels, MeanField) {
+  for (const size_t layers : {1, 2, 4}) {
+    compare(2e-5, [layers](Shape shape, Layout layout) {
+      const Stack stack(shape, layers, layout);
+      return ops::mean_field(stack.states[0], stack.weights, at::TensorList(stack.biases).slice(1),
+                             at::TensorList(stack.starts).slice(1), 3);
+    });
+  }
+}
+
+// Both kernels read one random stream, so the chains take the very same path.
+TEST(Kernels, GibbsOnTheWideGrid) {
+  for (const size_t layers : {2, 3, 4}) {
+    compare(1e-5, [layers](Shape shape, Layout layout) {
+      const Stack stack(shape, layers, layout);
+      auto [states, probabilities] =
+          ops::gibbs(stack.states, stack.weights, stack.biases, 3, false, {7, 5});
+      states.insert(states.end(), probabilities.begin(), probabilities.end());
+      return states;
+    });
+  }
+}
+
+// With one unit of a layer on, the log-odds of the next are one row of the weights in use.
+Tensor weights_in_use(const Tensor& weight, bool narrow) {
+  const int64_t units = weight.size(0);
+  const Tensor states = torch::eye(units);
+  Tensors rows;
+  for (int64_t unit = 0; unit < 4; ++unit) {
+    const Tensors biases{(2 * states[unit] - 1) * 1e4, torch::zeros({weight.size(1)})};
+    const Tensors start{states.slice(0, 0, 1), torch::zeros({1, weight.size(1)})};
+    rows.push_back(std::get<1>(ops::gibbs(start, {weight}, biases, 1, narrow, {}))[0].logit());
+  }
+  return torch::cat(rows);
+}
+
+TEST(Kernels, NarrowWeightsKeepTheirErrorBound) {
+  const Tensor weight = torch::randn({300, 40});
+  const Tensor coarsest = weight * (250 / weight.abs().sum(0).max());
+  for_each_instruction_set([&] {
+    EXPECT_TRUE(is_close(weights_in_use(coarsest, true), coarsest.slice(0, 0, 4), 1.0 / 256));
+    EXPECT_FALSE(is_close(weights_in_use(coarsest, true), coarsest.slice(0, 0, 4), 1.0 / 512));
+    EXPECT_TRUE(is_close(weights_in_use(coarsest, false), coarsest.slice(0, 0, 4), 2e-5));
+    // Larger weights would need a coarser grid, so they get the wide one.
+    EXPECT_TRUE(
+        is_close(weights_in_use(coarsest * 1.1, true), coarsest.slice(0, 0, 4) * 1.1, 2e-5));
+  });
+}
+
+TEST(Kernels, NarrowSignalsDoNotOverflowWithEveryUnitOn) {
+  const Tensors biases{torch::full({999}, 50.0), torch::full({3}, -199.8)};
+  const Tensors states{torch::ones({2, 999}), torch::ones({2, 3})};
+  for_each_instruction_set([&] {
+    const auto [drawn, odd] = ops::gibbs(states, {torch::full({999, 3}, 0.2)}, biases, 2, true, {});
+    EXPECT_TRUE(is_close(odd[0].logit(), torch::zeros({2, 3}), 999.0 / 256));
+  });
+}
+
+TEST(Kernels, NarrowGibbsDependsOnNeitherThreadsNorShards) {
+  const Stack stack({131, 70, 301}, 3, as_is);
+  const auto run = [&](int64_t first) {
+    const Tensors states =
+        c10::fmap(stack.states, [&](const Tensor& all) { return all.slice(0, first); });
+    return torch::cat(
+        std::get<0>(ops::gibbs(states, stack.weights, stack.biases, 4, true, {3, first})), 1);
+  };
+  const Tensor whole = run(0);
+  for (const int threads : {1, 3}) {
+    with_threads(threads, [&] { EXPECT_TRUE(run(40).equal(whole.slice(0, 40))); });
+  }
+}
+
+TEST(Kernels, Ascend) {
+  compare(1e-6, [](Shape shape, Layout layout) -> Tensors {
+    const auto random = [&] { return layout(torch::randn({shape.rows, shape.outputs})); };
+    const Tensors tensors{random(), random(), random(), random()};
+    ops::ascend_(tensors[0], tensors[1], tensors[2], 0.1, 0.9, 0.01);
+    ops::ascend_(tensors[3], tensors[1], {}, 0.1, 0, 0.01);
+    return tensors;
+  });
+}
+
+TEST(Kernels, SaturatedSignalsAreCertain) {
+  const Tensor signal = as_is(torch::tensor({-1e30F, -100.0F, 100.0F, 1e30F}).repeat({500, 1}));
+  const Tensor on = (signal > 0).to(torch::kFloat);
+  for_each_instruction_set([&] {
+    EXPECT_TRUE(ops::sigmoid_draw(signal, {}).equal(on));
+    EXPECT_TRUE(ops::draw(on, {}).equal(on));
+    EXPECT_TRUE(is_close(ops::mean_field(signal, {}, {}, {}, 1)[0], on, 1e-7));
+    EXPECT_TRUE(is_close(ops::softplus_sum(signal.slice(1, 0, 3)), torch::full({500}, 100), 1e-5));
+  });
+}
+
+TEST(Kernels, MetaGivesShapesWithoutData) {
+  const Stack stack({5, 3, 4}, 3, [](const Tensor& tensor) { return tensor.to(torch::kMeta); });
+  const auto [states, odd] = ops::gibbs(stack.states, stack.weights, stack.biases, 2, true, {});
+  EXPECT_TRUE(states[2].is_meta());
+  EXPECT_EQ(states[2].sizes(), at::IntArrayRef({5, 19}));
+  EXPECT_EQ(odd[0].sizes(), at::IntArrayRef({5, 4}));
+  EXPECT_EQ(ops::product(states[0], stack.weights[0]).sizes(), at::IntArrayRef({5, 4}));
+  EXPECT_EQ(ops::softplus_sum(ops::sigmoid_draw(states[0], {})).scalar_type(), torch::kDouble);
+}
+
+TEST(Kernels, RefuseMismatchedArguments) {
+  const Tensor states = torch::ones({2, 3});
+  EXPECT_THAT(error_of([&] { ops::product(states, torch::ones({4, 5})); }),
+              HasSubstr("shape [2, 4], got [2, 3]"));
+  EXPECT_THAT(error_of([&] { ops::product(states, torch::ones({3, 5}, torch::kDouble)); }),
+              HasSubstr("as float"));
+  EXPECT_THAT(error_of([&] { ops::draw(states[0], {}); }), HasSubstr("2 dimensions"));
+  EXPECT_THAT(error_of([&] { ops::gibbs({states}, {}, {}, 1, true, {}); }),
+              HasSubstr("2 or more layers"));
+  EXPECT_THAT(error_of([&] {
+                ops::product(states, torch::ones({3, 5}).requires_grad_()).sum().backward();
+              }),
+              HasSubstr("not implemented"));
+}
+
+}  // namespace
+}  // namespace bndbm::testing
