@@ -63,7 +63,7 @@ class Evaluate : public Command {
 
   Json run(at::Device device) override {
     const DBM model = load_dbm(model_, device, binarize_);
-    const at::Tensor rows = read_rows(data_, reading_, model->options.sizes()[0]).rows;
+    const at::Tensor rows = read_rows(data_, reading_, &model->options).rows;
     Json result{{"rows", rows.size(0)},
                 {"binarize", name_of(kBinarizeNames, model->options.binarize())}};
     if (model->has_energy() || options_.method() != Method::Auto) {

@@ -18,7 +18,7 @@ class Features : public Command {
     check_output(out_, {model_, data_});
     const DBM model = load_dbm(model_, device, binarize_);
     const at::Tensor features =
-        layer_features(model, read_rows(data_, reading_, model->options.sizes()[0]).rows, layer_);
+        layer_features(model, read_rows(data_, reading_, &model->options).rows, layer_);
     write_data(features, out_);
     return {{"out", out_}, {"rows", features.size(0)}, {"columns", features.size(1)}};
   }

@@ -17,6 +17,26 @@ std::optional<double> as_number(const std::string& text) {
   return whole && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
+// The columns of `data` in the order of `wanted`, if both sides have names. Letter case is ignored.
+at::Tensor in_order(const Dataset& data, const std::vector<std::string>& wanted) {
+  std::vector<std::string> names = c10::fmap(data.columns, lower_case);
+  if (wanted.empty() || names.empty() || names == c10::fmap(wanted, lower_case)) {
+    return data.rows;
+  }
+  std::multimap<std::string, int64_t> places;
+  for (int64_t place = 0; place < std::ssize(names); ++place) {
+    places.emplace(names[place], place);
+  }
+  const at::Tensor order = at::tensor(c10::fmap(wanted, [&](const std::string& name) {
+    const size_t count = places.count(lower_case(name));
+    TORCH_CHECK(count == 1, "the model was trained with a column '", name, "', and the data has ",
+                count, " of that name; use the header that it was trained with, or none");
+    return places.find(lower_case(name))->second;
+  }));
+  // Further columns are left in, for the check of the width to refuse.
+  return names.size() == wanted.size() ? data.rows.index_select(1, order) : data.rows;
+}
+
 }  // namespace
 
 DBM load_dbm(const std::string& path, at::Device device, std::optional<Binarize> binarize) {
@@ -26,8 +46,7 @@ DBM load_dbm(const std::string& path, at::Device device, std::optional<Binarize>
   return model;
 }
 
-Dataset read_rows(const std::string& path, const ReadOptions& options,
-                  std::optional<int64_t> width) {
+Dataset read_rows(const std::string& path, const ReadOptions& options, const DBMOptions* model) {
   Dataset data = read_data(path, options);
   about_file(path, [&] {
     // Binary labels would pass for one more value.
@@ -36,7 +55,10 @@ Dataset read_rows(const std::string& path, const ReadOptions& options,
       TORCH_CHECK(options.label_column() || (lower != "label" && lower != "labels"), "its column '",
                   name, "' looks like labels; pass --label-column ", name, ", or rename it");
     }
-    check_values(as_rows(data.rows, width.value_or(data.rows.size(1))));
+    check_values(data.rows);
+    if (model != nullptr) {
+      data.rows = as_rows(in_order(data, model->columns()), model->sizes()[0]);
+    }
   });
   return data;
 }

@@ -7,9 +7,10 @@ namespace bndbm::cli {
 
 DBM load_dbm(const std::string& path, at::Device device, std::optional<Binarize> binarize = {});
 
-/// Reads rows in [0, 1], of `width` values if that is given. Errors name the file.
+/// Reads rows in [0, 1]. If they are for a `model`, named columns are put in its order. Errors name
+/// the file.
 Dataset read_rows(const std::string& path, const ReadOptions& options,
-                  std::optional<int64_t> width = {});
+                  const DBMOptions* model = nullptr);
 
 /// Throws before any work is done if `path` cannot be written, or is one of the `inputs`.
 void check_output(const std::string& path, const std::vector<std::string>& inputs);

@@ -20,8 +20,8 @@ class Probe : public Command {
 
   Json run(at::Device device) override {
     const DBM model = load_dbm(model_, device, binarize_);
-    const Dataset train = read_rows(train_, reading_, model->options.sizes()[0]);
-    const Dataset test = read_rows(test_, reading_, model->options.sizes()[0]);
+    const Dataset train = read_rows(train_, reading_, &model->options);
+    const Dataset test = read_rows(test_, reading_, &model->options);
     std::vector<std::string> classes;
     const at::Tensor train_classes = class_numbers(labels_for(train, train_labels_), classes);
     const int64_t known = std::ssize(classes);

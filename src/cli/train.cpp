@@ -36,8 +36,7 @@ class Train : public Command {
   Json run(at::Device device) override {
     check_outputs();
     const Dataset data = read_rows(data_, reading_);
-    const at::Tensor valid =
-        valid_ ? read_rows(*valid_, reading_, data.rows.size(1)).rows : at::Tensor();
+
     const bool has_pictures = !picture_shape(data.rows.size(1), data.image_shape).empty();
     TORCH_CHECK(has_pictures || !pictures_, "rows of ", data.rows.size(1),
                 " values are not pictures of a known shape; leave out --pictures");
@@ -50,6 +49,7 @@ class Train : public Command {
     });
     auto [model, trainer] = prepare(data);
     if (valid_ || log_ || report_) {
+      const at::Tensor valid = valid_ ? read_rows(*valid_, reading_, &model_).rows : at::Tensor();
       monitor.emplace(model, data.rows, valid, log_);
     }
     model->to(device);
@@ -130,7 +130,7 @@ class Train : public Command {
 
   // What the constructors refuse is a mistake in the options.
   std::pair<DBM, Trainer> prepare(const Dataset& data) {
-    model_.sizes({data.rows.size(1)}).image_shape(data.image_shape);
+    model_.sizes({data.rows.size(1)}).image_shape(data.image_shape).columns(data.columns);
     model_.sizes().insert(model_.sizes().end(), layers_.begin(), layers_.end());
     // The paper's CD-prob variant normalizes every hidden layer and fixes the scale.
     const bool variant = model_.kind() == Kind::BatchNormalized &&
@@ -166,6 +166,7 @@ class Train : public Command {
                     {"gibbs_steps", training_.gibbs_steps()}};
       settings.update(describe(*model));
       settings.update(result);
+      settings.erase("columns");
       write_file(*report_, format_report("Training report: " + out_, settings, lines, pictures));
     }
   }

@@ -6,6 +6,7 @@
 #include <bit>
 #include <charconv>
 #include <map>
+#include <span>
 
 namespace bndbm {
 namespace {
@@ -44,10 +45,12 @@ std::vector<int64_t> npy_shape(std::string_view field) {
   return shape;
 }
 
-}  // namespace
+using File = std::shared_ptr<std::string>;
 
-at::Tensor parse_elements(std::string_view body, const std::vector<int64_t>& shape,
+// The elements from byte `start` on, which must fill `shape` exactly.
+at::Tensor parse_elements(const File& file, size_t start, const std::vector<int64_t>& shape,
                           at::ScalarType dtype, bool big_endian) {
+  const std::span body = std::span(*file).subspan(start);
   const auto width = static_cast<int64_t>(c10::elementSize(dtype));
   // In floating point, so that no header can make the product overflow.
   auto expected = static_cast<double>(width);
@@ -58,31 +61,35 @@ at::Tensor parse_elements(std::string_view body, const std::vector<int64_t>& sha
   TORCH_CHECK(expected == static_cast<double>(body.size()), "its header promises shape ",
               at::IntArrayRef(shape), fmt::format(", or {:.0f} bytes, but ", expected), body.size(),
               " follow; the file is cut off or damaged, so get it again");
-  at::Tensor bytes = at::empty({std::ssize(body) / width, width}, at::kByte);
-  std::memcpy(bytes.data_ptr(), body.data(), body.size());
+  const at::Tensor bytes =
+      at::from_blob(body.data(), {std::ssize(body) / width, width}, [file](void*) {}, at::kByte);
   if (dtype == at::kBool) {
     return bytes.ne(0).view(shape);
   }
-  return (big_endian && width > 1 ? bytes.flip(1) : bytes).view(dtype).view(shape);
+  if (big_endian && width > 1) {
+    return bytes.flip(1).view(dtype).view(shape);
+  }
+  const bool aligned = start % width == 0;
+  return (aligned ? bytes : bytes.clone()).view(dtype).view(shape);
 }
 
 bool is_idx(std::string_view bytes) {
   return bytes.size() >= 3 && bytes[0] == 0 && bytes[1] == 0 && kIdxTypes.contains(bytes[2]);
 }
 
-at::Tensor parse_idx(std::string_view bytes) {
+at::Tensor parse_idx(const File& file) {
+  const std::string_view bytes = *file;
   const size_t start = bytes.size() < 4 ? 4 : 4 + 4 * static_cast<uint8_t>(bytes[3]);
   TORCH_CHECK(bytes.size() >= start, kCutOffHeader);
   std::vector<int64_t> shape((start - 4) / 4);
   for (size_t at = 4; at < start; ++at) {
     shape[at / 4 - 1] = shape[at / 4 - 1] << 8 | static_cast<uint8_t>(bytes[at]);
   }
-  return parse_elements(bytes.substr(start), shape, kIdxTypes.at(bytes[2]), /*big_endian=*/true);
+  return parse_elements(file, start, shape, kIdxTypes.at(bytes[2]), /*big_endian=*/true);
 }
 
-bool is_npy(std::string_view bytes) { return bytes.starts_with(kNpyMagic); }
-
-at::Tensor parse_npy(std::string_view bytes) {
+at::Tensor parse_npy(const File& file) {
+  const std::string_view bytes = *file;
   TORCH_CHECK(bytes.size() >= 12, kCutOffHeader);
   const size_t length_bytes = bytes[6] == 1 ? 2 : 4;
   uint32_t length = 0;
@@ -103,8 +110,17 @@ at::Tensor parse_npy(std::string_view bytes) {
     std::ranges::reverse(shape);
     std::ranges::reverse(order);
   }
-  return parse_elements(bytes.substr(start), shape, kNpyTypes.at(type.substr(1)), type[0] == '>')
+  return parse_elements(file, start, shape, kNpyTypes.at(type.substr(1)), type[0] == '>')
       .permute(order);
+}
+
+}  // namespace
+
+at::Tensor parse_array(const File& bytes) {
+  if (bytes->starts_with(kNpyMagic)) {
+    return parse_npy(bytes);
+  }
+  return is_idx(*bytes) ? parse_idx(bytes) : at::Tensor();
 }
 
 std::string format_npy(const at::Tensor& rows) {

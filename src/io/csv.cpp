@@ -56,7 +56,10 @@ int64_t filled(const Cells& cells) {
 
 // A title is a comment, or one cell of text above a wider table.
 bool is_title(const Cells& cells, size_t width) {
-  return is_text(cells[0]) && ((filled(cells) == 1 && width > 1) || cells[0].starts_with('#'));
+  // A spreadsheet's errors start with # too, but stand beside numbers.
+  const bool is_comment =
+      cells[0].starts_with("# ") || (cells[0].starts_with('#') && is_header(cells));
+  return is_text(cells[0]) && ((filled(cells) == 1 && width > 1) || is_comment);
 }
 
 bool is_index_name(const std::string& name) {

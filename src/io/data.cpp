@@ -9,11 +9,6 @@
 namespace bndbm {
 namespace {
 
-// Undefined if the bytes are not an array.
-at::Tensor parse_array(std::string_view bytes) {
-  return is_npy(bytes) ? parse_npy(bytes) : is_idx(bytes) ? parse_idx(bytes) : at::Tensor();
-}
-
 Dataset from_array(const at::Tensor& array, const ReadOptions& options) {
   TORCH_CHECK(!options.label_column(), "only CSV has named columns; leave out the label column");
   TORCH_CHECK(array.dim() >= 2, "expected rows of values, but its shape is ", array.sizes(),
@@ -45,10 +40,10 @@ Dataset read_data(const std::filesystem::path& path, const ReadOptions& options)
   const double scale = options.scale().value_or(1);
   TORCH_CHECK(std::isfinite(scale) && scale > 0, "expected a scale above 0, got ", scale);
   return about_file(path, [&] {
-    const std::string bytes = read_file(path);
+    const auto bytes = std::make_shared<std::string>(read_file(path));
     const at::Tensor array = parse_array(bytes);
     Dataset data =
-        array.defined() ? from_array(array, options) : parse_csv(bytes, options.label_column());
+        array.defined() ? from_array(array, options) : parse_csv(*bytes, options.label_column());
     if (options.scale()) {
       data.rows /= scale;
     }
@@ -58,10 +53,10 @@ Dataset read_data(const std::filesystem::path& path, const ReadOptions& options)
 
 std::vector<std::string> read_labels(const std::filesystem::path& path, int64_t count) {
   return about_file(path, [&] {
-    const std::string bytes = read_file(path);
+    const auto bytes = std::make_shared<std::string>(read_file(path));
     const at::Tensor array = parse_array(bytes);
     std::vector<std::string> labels =
-        array.defined() ? labels_of(array) : parse_csv_labels(bytes, count);
+        array.defined() ? labels_of(array) : parse_csv_labels(*bytes, count);
     TORCH_CHECK(std::ssize(labels) == count, "it holds ", labels.size(), " labels for ", count,
                 " rows; give one label for each row, and any header a name that is not a number");
     return labels;

@@ -68,6 +68,9 @@ std::string read_file(const fs::path& path) {
   TORCH_CHECK(file, "cannot be opened: ", last_error());
   constexpr int kChunk = 1 << 20;
   std::string bytes;
+  std::error_code unknown;
+  const uintmax_t stored = fs::file_size(path, unknown);
+  bytes.reserve(unknown ? 0 : stored + kChunk);
   for (int count = kChunk; count == kChunk;) {
     const size_t size = bytes.size();
     bytes.resize(size + kChunk);

@@ -88,6 +88,7 @@ DBMOptions dbm_options(const Json& description) {
       .learn_scale(description.at("learn_scale").get<bool>())
       .learn_shift(description.at("learn_shift").get<bool>())
       .epsilon(description.at("epsilon").get<double>())
+      .columns(description.value("columns", std::vector<std::string>()))
       .image_shape(description.at("image_shape").get<std::vector<int64_t>>());
   if (description.contains("weight_std")) {
     options.weight_std(description["weight_std"].get<double>());
@@ -119,6 +120,9 @@ Json describe(const DBMImpl& model) {
                    {"image_shape", options.image_shape()}};
   if (const auto& spread = options.weight_std()) {
     description["weight_std"] = *spread;
+  }
+  if (!options.columns().empty()) {
+    description["columns"] = options.columns();
   }
   return description;
 }

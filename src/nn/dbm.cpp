@@ -23,6 +23,8 @@ void check(const DBMOptions& options) {
     TORCH_CHECK(layer >= 1 && layer < std::ssize(sizes), "DBM: cannot normalize layer ", layer,
                 "; the hidden layers are 1 to ", sizes.size() - 1);
   }
+  TORCH_CHECK(options.columns().empty() || std::ssize(options.columns()) == sizes[0],
+              "DBM: expected ", sizes[0], " column names, got ", options.columns().size());
   const at::IntArrayRef image = options.image_shape();
   TORCH_CHECK(
       image.empty() || (image.size() == 2 && image[0] > 0 && image[0] * image[1] == sizes[0]),

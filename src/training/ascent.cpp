@@ -6,11 +6,22 @@ namespace bndbm {
 namespace {
 
 constexpr double kOrthogonalMomentum = 0.9;
-// The size of one weight's direction, whatever the shape of its matrix.
-constexpr double kOrthogonalRms = 0.045;
+// The size of one weight's direction, whatever the shape of its matrix. Normalization scales the
+// weights into its layer down again, so those take larger steps.
+constexpr double kNormalizedStep = 0.045;
+constexpr double kUnnormalizedStep = 0.012;
 
 // Orthogonalizing costs far more than a gradient, so it is done for several steps at once.
 constexpr int64_t kOrthogonalInterval = 10;
+
+// The factor that gives an orthogonal matrix like `weight` entries of the right size.
+double orthogonal_scale(const DBMImpl& model, const at::Tensor& weight) {
+  const bool normalized = std::ranges::any_of(model.layers, [&](const Layer& layer) {
+    return layer->norm && layer->weight.is_same(weight);
+  });
+  return (normalized ? kNormalizedStep : kUnnormalizedStep) *
+         std::sqrt(std::ranges::max(weight.sizes()));
+}
 
 }  // namespace
 
@@ -46,9 +57,8 @@ void Ascent::apply(const DBMImpl& model, const std::vector<Gradient>& gradients,
       const at::Tensor average = velocity(parameter);
       ops::ascend_(average, ascent, {}, 1 - kOrthogonalMomentum, 0, 1);
       if ((step + 1) % kOrthogonalInterval == 0) {
-        const auto longer_side = static_cast<double>(std::ranges::max(parameter.sizes()));
-        ops::ascend_(parameter, orthogonalized(average) * (kOrthogonalRms * std::sqrt(longer_side)),
-                     {}, rate * kOrthogonalInterval, 0, decay);
+        ops::ascend_(parameter, orthogonalized(average) * orthogonal_scale(model, parameter), {},
+                     rate * kOrthogonalInterval, 0, decay);
       }
     } else {
       const auto moving =

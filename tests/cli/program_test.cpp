@@ -69,6 +69,17 @@ TEST_F(Program, WritesFeaturesAndSamples) {
   EXPECT_THAT(folder.read("samples.png"), ::testing::StartsWith("\x89PNG"));
 }
 
+TEST_F(Program, MatchesColumnsByName) {
+  (void)folder.write("train.csv", "a,b,c\n1,0,0\n1,1,0\n");
+  (void)folder.write("moved.csv", "C,A,B\n0,1,0\n0,1,1\n");
+  (void)folder.write("other.csv", "a,b,d\n1,0,0\n1,1,0\n");
+  result_of("train train.csv --layers 4 --epochs 5 --out named.pt");
+  result_of("features named.pt train.csv --out first.csv");
+  result_of("features named.pt moved.csv --out second.csv");
+  EXPECT_EQ(folder.read("first.csv"), folder.read("second.csv"));
+  expect_refusal("bndbm features named.pt other.csv --out third.csv", 1, "a column 'c'");
+}
+
 TEST_F(Program, EvaluatesExactlyOrByAnnealing) {
   const Enumeration all(model);
   const json exact = result_of("evaluate model.pt rows.npy");

@@ -37,6 +37,8 @@ struct DBMOptions {
   TORCH_ARG(std::optional<double>, weight_std);
   /// The height and width of a row as a picture, or empty.
   TORCH_ARG(std::vector<int64_t>, image_shape);
+  /// The names of the visible units, or empty. The program matches a table's header to them.
+  TORCH_ARG(std::vector<std::string>, columns);
 };
 
 /// A deep Boltzmann machine of binary units.
