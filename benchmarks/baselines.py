@@ -87,7 +87,7 @@ class EagerDbm:
 
 def after_one_epoch(step: Callable[[Any], object], rows: Tensor) -> Work:
     """Trains for an epoch, and returns a function that takes one more step."""
-    batches = rows.split(BATCH)
+    batches = torch.split(rows, BATCH)
     for batch in batches:
         step(batch)
     following = itertools.cycle(batches)

@@ -10,10 +10,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import baselines
+import scaling
 import torch
 
 STEP_GFLOP = 2.25
-ROUNDS = 15
+ROUNDS = 25
 AGAINST_REFERENCE = {
     "step": "784-500-100 step",
     "rbm_step": "RBM PCD-1 step",
@@ -97,7 +98,9 @@ def main() -> None:
 
     # A machine's speed drifts, so each baseline counts with the better of two timings.
     before = time_baselines(works, args.device)
-    ms = time_library(args.program, args.images, args.device, "." if everything else "^(step|features)/")
+    ms = time_library(
+        args.program, args.images, args.device, "." if everything else "^(step|features)/"
+    )
     after = time_baselines(works, args.device)
     ms |= {name: min(before[name], after[name]) for name in works}
 
@@ -105,11 +108,22 @@ def main() -> None:
         ("Eager PyTorch over BNDBM step", ms["eager_step"], ms["step"]),
         ("Eager PyTorch over features of 10,000 rows", ms["eager_features"], ms["features"]),
     ]
-    print_table("comparison | first, ms | second, ms", eager_rows + (cpu_rows(ms) if everything else []))
+    print_table(
+        "comparison | first, ms | second, ms", eager_rows + (cpu_rows(ms) if everything else [])
+    )
     print_table(
         "work | reference kernels, ms | tuned kernels, ms",
-        [(text, ms[f"{key}/reference"], ms[key]) for key, text in AGAINST_REFERENCE.items() if key in ms],
+        [
+            (text, ms[f"{key}/reference"], ms[key])
+            for key, text in AGAINST_REFERENCE.items()
+            if key in ms
+        ],
     )
+    if everything:
+        print_table(
+            "training | 60,000 rows | 6,000 rows",
+            scaling.compare(args.program.with_name("bndbm"), rows),
+        )
 
 
 if __name__ == "__main__":

@@ -57,27 +57,27 @@ void add(const std::string& name, const std::shared_ptr<Subject>& subject,
   for (const Setting setting : settings) {
     const char* suffix =
         std::array{"", "/one_thread", "/reference"}.at(static_cast<size_t>(setting));
-    benchmark::RegisterBenchmark((name + suffix).c_str(),
-                                 [=](benchmark::State& state) {
-                                   at::set_num_threads(2);
-                                   subject->prepare();
-                                   at::set_num_threads(setting == Setting::OneThread ? 1 : 2);
-                                   std::optional<bndbm::ops::ReferenceGuard> guard;
-                                   if (setting == Setting::Reference) {
-                                     guard.emplace();
-                                   }
-                                   const int calls = feature_rows > 0 ? 1 : 10;
-                                   while (state.KeepRunningBatch(calls)) {
-                                     for (int call = 0; call < calls; ++call) {
-                                       feature_rows > 0 ? subject->features(feature_rows)
-                                                        : subject->step();
-                                     }
-                                     subject->wait();
-                                   }
-                                 })
-        ->MinTime(0.15)
-        ->UseRealTime()
-        ->Unit(benchmark::kMillisecond);
+    auto* timed =
+        benchmark::RegisterBenchmark((name + suffix).c_str(), [=](benchmark::State& state) {
+          at::set_num_threads(2);
+          subject->prepare();
+          at::set_num_threads(setting == Setting::OneThread ? 1 : 2);
+          std::optional<bndbm::ops::ReferenceGuard> guard;
+          if (setting == Setting::Reference) {
+            guard.emplace();
+          }
+          const int calls = feature_rows > 0 ? 1 : 10;
+          while (state.KeepRunningBatch(calls)) {
+            for (int call = 0; call < calls; ++call) {
+              feature_rows > 0 ? subject->features(feature_rows) : subject->step();
+            }
+            subject->wait();
+          }
+        });
+    timed->MinTime(0.15)->UseRealTime()->Unit(benchmark::kMillisecond);
+    if (setting == Setting::Reference) {
+      timed->Repetitions(3);
+    }
   }
 }
 

@@ -1,0 +1,30 @@
+# A front for the CMake presets that first gets the dependencies. docs/building.md has the details.
+SHELL := bash
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+RUN := source build/environment.sh &&
+
+.PHONY: program configure test demo bench lint clean
+
+program: configure
+	$(RUN) cmake --build --preset default -j $(JOBS) --target bndbm_program
+
+configure:
+	scripts/setup.sh
+	$(RUN) cmake --preset default --log-level=WARNING $(CMAKE_FLAGS)
+
+test: configure
+	$(RUN) cmake --build --preset default -j $(JOBS)
+	$(RUN) OMP_WAIT_POLICY=passive ctest --preset default -j $(JOBS)
+
+demo: program
+	scripts/demo.sh "$$(scripts/get_fashion_mnist.sh)" out
+
+bench: configure
+	$(RUN) cmake --build --preset default -j $(JOBS) --target bndbm_benchmarks bndbm_program
+	$(RUN) scripts/bench.sh "$$(scripts/get_fashion_mnist.sh)"
+
+lint: configure
+	$(RUN) scripts/lint.sh $(JOBS)
+
+clean:
+	rm -rf build out

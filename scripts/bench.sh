@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# bench.sh FASHION_MNIST: gets the peers, and runs the benchmarks. Use an idle machine.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+
+python3 -c 'import sys, sklearn, torch; assert sys.version_info >= (3, 12)' ||
+  fail "the baselines need Python 3.12 or later with torch and scikit-learn"
+[[ -x /usr/bin/time ]] || apt_install time || fail "install GNU time"
+peers=$cache/peers
+[[ -d $peers/rbms ]] || python3 -m pip install -q --no-deps --target "$peers" rbms==0.6.0 h5py tqdm
+
+# A pinned OpenBLAS kernel would slow scikit-learn down.
+env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH="$peers" OMP_NUM_THREADS=2 \
+  python3 benchmarks/run.py build/bin/bndbm_benchmarks "$1/train-images-idx3-ubyte.gz"

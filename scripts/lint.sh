@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# lint.sh JOBS: checks all C++ and Python. Needs a configured build/ and a conda tool.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+
+conda_prefix lint clang=22 clang-format=22 clang-tools=22 mypy ruff
+tools=$cache/lint/bin
+files() { git ls-files --cached --others --exclude-standard -z -- "$@"; }
+
+files '*.h' '*.cpp' '*.cu' | xargs -0 "$tools/clang-format" --dry-run --Werror
+"$tools/ruff" check
+"$tools/ruff" format --check
+files '*.py' ':!tests' | xargs -0 "$tools/mypy" --python-executable "$(command -v python3)"
+
+# clang cannot read GCC's precompiled header, nor its scheduling flags.
+mkdir -p build/lint
+sed -E 's/ -(include [^ ]*cmake_pch.hxx|Winvalid-pch|fsched[a-z-]*)//g' \
+  build/compile_commands.json >build/lint/compile_commands.json
+"$tools/python" "$tools/run-clang-tidy" -quiet -j "$1" -p build/lint -config-file .clang-tidy \
+  -clang-tidy-binary "$tools/clang-tidy" -header-filter "^$PWD/(benchmarks|examples|include|src|tests|torch_ops)/" \
+  '^(?!.*cmake_pch)'
