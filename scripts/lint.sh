@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-conda_prefix lint clang=22 clang-format=22 clang-tools=22 mypy ruff
+conda_prefix lint clang=22 clang-format=22 clang-tools=22 mypy python=3.12 ruff
 tools=$cache/lint/bin
 files() { git ls-files --cached --others --exclude-standard -z -- "$@"; }
 

@@ -38,8 +38,8 @@ LIKELIHOOD_SETTINGS = {
     "caltech": "--layers 500,20 --epochs 200 --mean-field-steps 5 --weight-decay 0.0003",
     "dna": "--model centered --recipe exact --layers 200,20 --weight-std 0.05 --epochs 800"
     " --gibbs-steps 3 --mean-field-steps 3 --learning-rate 0.3 --weight-decay 0.003",
-    "mushrooms": "--layers 100,10 --epochs 500 --gibbs-steps 20 --mean-field-steps 5"
-    " --learning-rate 0.2 --weight-decay 0.0005",
+    "mushrooms": "--model centered --recipe exact --layers 100,10 --epochs 300 --gibbs-steps 30"
+    " --mean-field-steps 3 --learning-rate 0.1 --weight-decay 0.0005",
 }
 
 
@@ -134,7 +134,7 @@ def paper_table(lab: Lab) -> Table:
     found = lab.each(probe, product(published, seeds))
     table = [["model", "seeds 0, 1, 2", "mean", "published", "seconds"]]
     for model, figure in published.items():
-        seconds = statistics.mean(found[model, seed]["seconds"] for seed in seeds)
+        seconds = statistics.median(found[model, seed]["seconds"] for seed in seeds)
         table.append([f"`{model}`", *summary(model, "accuracy"), f"{figure:.2f}", f"{seconds:.0f}"])
     return [*table, ["untrained control", *summary("dbm", "untrained_accuracy"), "", ""]]
 

@@ -44,8 +44,7 @@ at::Tensor checked_rows(const DBMImpl& model, const at::Tensor& data) {
 
 at::Tensor inference_input(const DBMImpl& model, const at::Tensor& rows) {
   const at::Tensor& like = model.layers.front()->bias;
-  const at::Tensor input =
-      rows.to(like.device(), like.scalar_type(), /*non_blocking=*/!like.is_cpu());
+  at::Tensor input = rows.to(like.device(), like.scalar_type(), /*non_blocking=*/!like.is_cpu());
   if (model.options.binarize() != Binarize::Threshold) {
     return input;
   }

@@ -34,8 +34,7 @@ TEST(Csv, AsPeopleSaveItGivesTheCleanResult) {
            "0,1,0.5\r\n1,0.25,0",
            "0,1,0.5\r1,0.25,0\r",
            "0,1,0.5,\n1,0.25,0,\n",
-           "\xEF\xBB\xBF"
-           "0,1,.5\n\n,,\n1, 2.5e-1 ,+0\n\n",
+           "\uFEFF0,1,.5\n\n,,\n1, 2.5e-1 ,+0\n\n",
            "a;b;c\n0;1;0,5\n1;0,25;0\n",
            "sep=;\na;b;c\n0;1;0,5\n1;0,25;0\n;;\n",
            "a\tb\tc\n0\t1\t0.5\n1\t0.25\t0\n",

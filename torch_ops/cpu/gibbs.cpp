@@ -284,7 +284,8 @@ bool gibbs(const GibbsCall& call) {
     return false;
   }
   // Rounding can add half a step for each weight of a unit, so that much room is left.
-  const auto steps = static_cast<float>(std::numeric_limits<int16_t>::max() - 8 - units / 2);
+  const int64_t room = units / 2 + 8;
+  const auto steps = static_cast<float>(std::numeric_limits<int16_t>::max() - room);
   if (call.narrow && largest <= kCoarsestNarrowGrid * steps) {
     sweep_on_grid<int16_t>(call, largest / steps);
   } else {
