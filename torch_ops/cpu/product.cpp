@@ -116,9 +116,10 @@ void build_tables(const ProductCall& call, int64_t first, int64_t left,
         const Floats weights = row < call.weight.rows && left + offset < call.weight.columns
                                    ? load_weights(call, row, left + offset)
                                    : all(0);
+        const int64_t known = 1 << bit;
 #pragma GCC unroll 8
-        for (int64_t subset = 0; subset < 1 << bit; ++subset) {
-          subsets[subset + (1 << bit)] = hn::Add(subsets[subset], weights);
+        for (int64_t subset = 0; subset < known; ++subset) {
+          subsets[known + subset] = hn::Add(subsets[subset], weights);
         }
       }
 #pragma GCC unroll 16
