@@ -50,20 +50,20 @@ at::Tensor tracked_signal(const DBMImpl& model, size_t index, const Tensors& val
 
 // The mean and variance of a mixture of the running distribution and the batch. Unlike an average
 // of batch variances, this is right for a batch of one row.
-void track_signal(NormalizationImpl& norm, const at::Tensor& signal, double momentum) {
-  at::Tensor deviation = signal - norm.running_mean;
-  const at::Tensor move = column_means(deviation).mul_(momentum);
+void track_signal(NormalizationImpl& norm, const at::Tensor& deviation, const at::Tensor& square,
+                  double momentum) {
+  const at::Tensor move = deviation * momentum;
   norm.running_mean += move;
-  norm.running_var.lerp_(column_means(deviation.mul_(deviation)), momentum)
-      .addcmul_(move, move, -1);
+  norm.running_var.lerp_(square, momentum).addcmul_(move, move, -1);
 }
 
 // A centered model's biases take up the move of its offsets, so its distribution stays the same.
-void track_activities(DBMImpl& model, const Tensors& values, const Tensors& gain, double momentum) {
+void track_activities(DBMImpl& model, const Tensors& activities, double momentum) {
+  const Tensors gain = gains(model);
   at::Tensor move_below;
-  for (size_t index = 0; index < values.size(); ++index) {
+  for (size_t index = 0; index < activities.size(); ++index) {
     LayerImpl& layer = *model.layers[index];
-    const at::Tensor move = column_means(values[index]).sub_(layer.mean).mul_(momentum);
+    const at::Tensor move = (activities[index] - layer.mean).mul_(momentum);
     layer.mean += move;
     const at::Tensor move_above = scaled(move, gain[index]);
     if (index > 0 && model.is_centered()) {
@@ -138,22 +138,45 @@ void calibrate(DBMImpl& model, const at::Tensor& rows, RandomKey key,
   }
 }
 
-void track_statistics(DBMImpl& model, const Tensors& values, int64_t step, RandomKey key) {
+Observations observe(const DBMImpl& model, const Tensors& values, int64_t rows, int64_t step,
+                     RandomKey key) {
+  Observations seen;
+  if (!model.has_energy()) {
+    return seen;
+  }
+  const at::Tensor row_weights =
+      values[0].new_full({values[0].size(0)}, 1.0 / static_cast<double>(rows));
+  const Tensors gain = gains(model);
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (const Normalization& norm = model.layers[index]->norm) {
+      const at::Tensor deviation =
+          tracked_signal(model, index, values, gain, key.fork(static_cast<int64_t>(index)))
+              .sub_(norm->running_mean);
+      seen.deviations.push_back(column_sums(deviation, row_weights));
+      seen.squares.push_back(column_sums(deviation.mul_(deviation), row_weights));
+    }
+    if (step % kActivityInterval == 0) {
+      seen.activities.push_back(column_sums(values[index], row_weights));
+    }
+  }
+  return seen;
+}
+
+void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows) {
   if (!model.has_energy()) {
     return;
   }
-  const double share = std::min(static_cast<double>(values[0].size(0)) / kRowsForFullMomentum, 1.0);
-  Tensors gain = gains(model);
-  for (size_t index = 1; index < values.size(); ++index) {
-    if (Normalization& norm = model.layers[index]->norm) {
-      track_signal(
-          *norm, tracked_signal(model, index, values, gain, key.fork(static_cast<int64_t>(index))),
-          share * kSignalMomentum);
-      gain[index] = norm->gain();
+  const double share = std::min(static_cast<double>(rows) / kRowsForFullMomentum, 1.0);
+  size_t next = 0;
+  for (Layer& layer : model.layers) {
+    if (layer->norm) {
+      track_signal(*layer->norm, seen.deviations[next], seen.squares[next],
+                   share * kSignalMomentum);
+      ++next;
     }
   }
-  if (step % kActivityInterval == 0) {
-    track_activities(model, values, gain, share * kActivityMomentum);
+  if (!seen.activities.empty()) {
+    track_activities(model, seen.activities, share * kActivityMomentum);
   }
 }
 

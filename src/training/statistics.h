@@ -20,8 +20,19 @@ void initialize(DBMImpl& model, const at::Tensor& rows, RandomKey key);
 void calibrate(DBMImpl& model, const at::Tensor& rows, RandomKey key,
                const std::function<void(LayerImpl&)>& after_layer = {});
 
-/// Moves the running statistics towards those of one batch's mean-field `values`.
-void track_statistics(DBMImpl& model, const Tensors& values, int64_t step, RandomKey key);
+/// Means over a batch. The parts that several processes observe add up to the whole.
+struct Observations {
+  Tensors deviations;  ///< Of each normalized layer's signal from its running mean.
+  Tensors squares;     ///< Of those deviations.
+  Tensors activities;  ///< Of every layer, at the steps that track them.
+};
+
+/// The part of the observations of a batch of `rows` that its mean-field `values` give.
+Observations observe(const DBMImpl& model, const Tensors& values, int64_t rows, int64_t step,
+                     RandomKey key);
+
+/// Moves the running statistics towards those of a batch of `rows`.
+void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows);
 
 /// Stores, for each unit and each of `steps` mean-field steps, the population mean and unbiased
 /// variance of the signal over batches of `rows`: the inference statistics of the `paper` recipe.

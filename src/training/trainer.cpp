@@ -161,8 +161,9 @@ class Trainer::Run {
     const Tensors data = infer(*model_, folded, training_input(*model_, batch, key(kInput)),
                                options_.mean_field_steps().value());
     const Tensors dreams = chains_.advance(*model_, folded, data, options_, key(kChains));
+    const Observations seen = observe(*model_, data, batch.size(0), steps_, key(kStatistics));
     use_gradients(gradients(model_, data, dreams));
-    track_statistics(*model_, data, steps_, key(kStatistics));
+    track_statistics(*model_, seen, batch.size(0));
     ++steps_;
   }
 
