@@ -8,7 +8,11 @@ python3 -c 'import sys, sklearn, torch; assert sys.version_info >= (3, 12)' ||
   fail "the baselines need Python 3.12 or later with torch and scikit-learn"
 [[ -x /usr/bin/time ]] || apt_install time || fail "install GNU time"
 peers=$cache/peers
-[[ -d $peers/rbms ]] || python3 -m pip install -q --no-deps --target "$peers" rbms==0.6.0 h5py tqdm
+if [[ ! -d $peers/rbms ]]; then
+  python3 -m pip install -q --target "$peers" h5py matplotlib tqdm
+  # Without its dependencies, which would bring a second PyTorch.
+  python3 -m pip install -q --no-deps --target "$peers" rbms==0.6.0
+fi
 
 # A pinned OpenBLAS kernel would slow scikit-learn down.
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH="$peers" OMP_NUM_THREADS=2 \
