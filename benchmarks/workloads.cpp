@@ -138,7 +138,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
   torch::manual_seed(0);
-  add_all(bndbm::read_data(argv[1]).rows.to(torch::Device(argc > 2 ? argv[2] : "cpu")));
+  add_all(bndbm::read_data(argv[1]).rows.tensor().to(torch::Device(argc > 2 ? argv[2] : "cpu")));
   benchmark::RunSpecifiedBenchmarks();
   return 0;
 } catch (const std::exception& error) {

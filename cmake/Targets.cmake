@@ -21,23 +21,28 @@ function(bndbm_configure target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF DEFINE_SYMBOL "")
 endfunction()
 
+function(bndbm_sanitize target)
+  target_compile_options(${target} PRIVATE
+    -O1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+endfunction()
+
 # For code that only calls LibTorch. Parsing LibTorch's headers is most of its build time, so they
 # are precompiled once, and each folder is compiled as one unit.
 function(bndbm_configure_glue target)
   bndbm_configure(${target})
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${target} PRIVATE $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O1>)
   if(target STREQUAL "bndbm")
     target_precompile_headers(${target} PRIVATE <torch/torch.h> <fmt/format.h> <nlohmann/json.hpp>)
   else()
     target_precompile_headers(${target} REUSE_FROM bndbm)
   endif()
   target_link_libraries(${target} PRIVATE nlohmann_json::nlohmann_json)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # bndbm_add_folder(target folder name...) adds folder/name.cpp for each name, as one unit.
 function(bndbm_add_folder target folder)
   list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.cpp" OUTPUT_VARIABLE sources)
   target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
 endfunction()

@@ -1,7 +1,16 @@
-add_executable(train_in_app train_in_app.cpp)
-bndbm_configure_glue(train_in_app)
-target_link_libraries(train_in_app PRIVATE bndbm::bndbm)
-add_test(NAME Examples.TrainInApp COMMAND train_in_app)
+function(bndbm_add_example name)
+  add_executable(${name} ${name}.cpp)
+  bndbm_configure_glue(${name})
+  target_link_libraries(${name} PRIVATE bndbm::bndbm)
+  add_test(NAME Examples.${name} COMMAND ${name} ${ARGN})
+endfunction()
+
+bndbm_add_example(train_in_app)
+bndbm_add_example(pretrained_features ${CMAKE_CURRENT_SOURCE_DIR}/pretrained/fashion-mnist.pt)
+bndbm_add_example(finetune_classifier)
+bndbm_add_example(bayesian_network)
+bndbm_add_example(sigmoid_belief_network)
+bndbm_add_example(gaussian_network)
 
 # It links LibTorch and not this library. The tests compare its output with ours.
 add_executable(load_with_libtorch load_with_libtorch.cpp)

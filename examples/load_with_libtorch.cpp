@@ -10,7 +10,7 @@
 #include <sstream>
 
 int main(int argc, char** argv) try {
-  torch::jit::Module model = torch::jit::load(argc > 1 ? argv[1] : "bars.pt");
+  torch::jit::Module model = torch::jit::load(argc > 1 ? argv[1] : "model.pt");
   for (std::string line; std::getline(std::cin, line);) {
     std::istringstream numbers(line);
     const std::vector<float> row(std::istream_iterator<float>(numbers), {});

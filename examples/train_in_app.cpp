@@ -1,6 +1,4 @@
 // Trains a BNDBM inside a LibTorch program, measures it and saves it.
-//
-//   train_in_app MODEL.pt
 #include <bndbm/bndbm.h>
 #include <torch/torch.h>
 
@@ -15,15 +13,16 @@ torch::Tensor random_bars(int64_t count) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main() try {
   torch::manual_seed(0);
   const bndbm::DBM model(bndbm::DBMOptions({36, 24, 8}));
-  bndbm::Trainer(model, bndbm::TrainOptions().epochs(100)).fit(random_bars(2000));
+  const torch::Tensor images = random_bars(2000);
+  bndbm::Trainer(model, bndbm::TrainOptions().epochs(100)).fit(images);
 
   const bndbm::Likelihood held_out = bndbm::likelihood(model, random_bars(500));
   std::cout << model << "\nheld-out bound: " << held_out.bound
             << " nats; independent pixels: " << held_out.independent << '\n';
-  bndbm::save(model, argc > 1 ? argv[1] : "bars.pt");
+  bndbm::save(model, "model.pt");
   return held_out.bound > held_out.independent ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -1,7 +1,7 @@
 """Reruns the tables of docs/results.md with the bndbm program, and prints them as Markdown.
 
 Each run takes one thread, and its result is kept in the work folder, so a stopped script resumes.
-Empty that folder after a change to the library.
+Empty that folder after a change to the library. Times are CPU seconds, from GNU time.
 """
 
 import argparse
@@ -69,10 +69,15 @@ class Lab:
         if files[0] == "train":
             command += ["--out", f"{kept}.pt"]
         if not kept.exists():
-            done = subprocess.run([self.args.bndbm, *command], capture_output=True, text=True)
+            timed = ["/usr/bin/time", "--quiet", "-f", "%U %S", self.args.bndbm, *command]
+            done = subprocess.run(timed, capture_output=True, text=True)
+            *said, times = done.stderr.splitlines()
             if done.returncode != 0:
-                raise SystemExit(f"{' '.join(command)}: {done.stderr.splitlines()[-1]}")
-            kept.write_text(done.stdout)
+                raise SystemExit(f"{' '.join(command)}: {said[-1]}")
+            found = json.loads(done.stdout)
+            if "seconds" in found:
+                found["seconds"] = sum(map(float, times.split()))
+            kept.write_text(json.dumps(found))
         result: Result = json.loads(kept.read_text())
         return result
 

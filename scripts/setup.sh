@@ -26,7 +26,7 @@ if [[ -n ${LIBTORCH:-} ]]; then
 elif [[ -n $conda_tool ]]; then
   conda_prefix conda "libtorch=$torch_version.*=cpu*" "pytorch=$torch_version.*=cpu*" python=3.12 \
     benchmark ccache cli11 cmake fmt gmock gtest libhwy libpng ninja nlohmann_json pip \
-    scikit-learn zlib
+    safetensors scikit-learn zlib
   libtorch=$cache/conda
   tools=$libtorch/bin
 else
@@ -35,7 +35,7 @@ else
   if [[ ! -f $cache/venv/.torch-$torch_version ]]; then
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
     python3 -m venv --clear "$cache/venv"
-    "$tools/pip" install -q "torch==$torch_version.*" scikit-learn
+    "$tools/pip" install -q "torch==$torch_version.*" safetensors scikit-learn
     touch "$cache/venv/.torch-$torch_version"
   fi
   libtorch=$("$tools/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch

@@ -4,22 +4,30 @@ include(GoogleTest)
 
 add_executable(bndbm_tests)
 bndbm_configure_glue(bndbm_tests)
-bndbm_add_folder(bndbm_tests support main oracle process support)
+bndbm_add_folder(bndbm_tests support learners main oracle process support)
 bndbm_add_folder(bndbm_tests torch_ops element_test kernels_test)
 bndbm_add_folder(bndbm_tests inference energy_test partition_test)
-bndbm_add_folder(bndbm_tests nn dbm_test)
-bndbm_add_folder(bndbm_tests training gradients_test trainer_test)
+bndbm_add_folder(bndbm_tests nn classifier_test complete_test dbm_test)
+bndbm_add_folder(bndbm_tests training
+  checkpoint_test finetune_test gradients_test group_test trainer_test)
 bndbm_add_folder(bndbm_tests measures measures_test)
-bndbm_add_folder(bndbm_tests io data_test model_test)
+bndbm_add_folder(bndbm_tests directed bayes_test gaussian_test sbn_test)
+bndbm_add_folder(bndbm_tests io bif_test data_test formats_test fuzz_test model_test)
 if(BNDBM_BUILD_PROGRAM)
-  bndbm_add_folder(bndbm_tests cli program_test)
+  bndbm_add_folder(bndbm_tests cli classify_test directed_test interruption_test program_test)
   add_dependencies(bndbm_tests bndbm_program)
+  if(Python3_FOUND)
+    add_test(NAME Docs.MatchTheCode
+      COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs_test.py $<TARGET_FILE:bndbm_program>)
+  endif()
 endif()
 add_dependencies(bndbm_tests load_with_libtorch)
 target_link_libraries(bndbm_tests PRIVATE bndbm GTest::gmock hwy::hwy ZLIB::ZLIB PNG::PNG)
 target_compile_definitions(bndbm_tests PRIVATE
   HWY_DISABLED_TARGETS=${BNDBM_DISABLED_TARGETS}
   BNDBM_BIN="$<TARGET_FILE_DIR:load_with_libtorch>"
+  BNDBM_LIBRARY="$<TARGET_FILE:bndbm>"
+  BNDBM_MPIEXEC="$<$<BOOL:${MPI_CXX_FOUND}>:${MPIEXEC_EXECUTABLE}>"
   BNDBM_TESTS="${CMAKE_CURRENT_SOURCE_DIR}"
   BNDBM_PYTHON="${Python3_EXECUTABLE}")
 gtest_discover_tests(bndbm_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -3,6 +3,8 @@ add_library(bndbm_ops OBJECT
   cpu/elementwise.cpp cpu/gibbs.cpp cpu/margins.cpp cpu/mean_field.cpp cpu/product.cpp)
 bndbm_configure(bndbm_ops)
 target_link_libraries(bndbm_ops PRIVATE hwy::hwy)
+# A project that takes this one in may have no build type, and unoptimized kernels are of no use.
+target_compile_options(bndbm_ops PRIVATE $<$<CONFIG:>:-O3>)
 
 # The kernels keep vectors in arrays, which SVE and RISC-V vectors cannot be, and gain nothing from
 # the extensions beyond base AVX-512. Highway numbers its targets by bits: these are bits 0 to 7
@@ -17,8 +19,7 @@ set_source_files_properties(cpu/gibbs.cpp PROPERTIES COMPILE_OPTIONS
 
 if(BNDBM_SANITIZE)
   target_compile_definitions(bndbm_ops PRIVATE BNDBM_SANITIZE)
-  target_compile_options(bndbm_ops PRIVATE
-    -O1 -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  bndbm_sanitize(bndbm_ops)
 endif()
 
 if(BNDBM_CUDA)

@@ -4,9 +4,36 @@
 #include <CLI/CLI.hpp>
 
 #include "src/cli/command.h"
-#include "src/io/file.h"
+#include "src/storage/file.h"
 
 namespace bndbm::cli {
+
+void warn(const std::string& message) { fmt::print(stderr, "bndbm: warning: {}\n", message); }
+
+std::vector<std::string> split_at_commas(const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    for (const std::string& name : CLI::detail::split(list, ',')) {
+      names.push_back(CLI::detail::trim_copy(name));
+    }
+  }
+  return names;
+}
+
+Arguments::Arguments(CLI::App& app, const std::optional<std::string>& section)
+    : app_(app), section_(section.value_or(app.option_defaults()->get_group())) {}
+
+std::optional<std::string> Arguments::first_given() const {
+  const auto given = app_.get_options([this](const CLI::Option* option) {
+    return option->count() > 0 && option->get_group() == section_;
+  });
+  return given.empty() ? std::nullopt : std::optional(given[0]->get_name());
+}
+
+void Arguments::texts(const std::string& name, std::vector<std::string>& target,
+                      const std::string& help) {
+  app_.add_option(name, target, help);
+}
 
 void Arguments::required(const std::string& name, std::string& target, const std::string& help) {
   app_.add_option(name, target, help)->required()->type_name("");
@@ -15,7 +42,8 @@ void Arguments::required(const std::string& name, std::string& target, const std
 void Arguments::text(const std::string& name, std::optional<std::string>& target,
                      const std::string& help) {
   app_.add_option_function<std::string>(
-      name, [&target](const std::string& value) { target = value; }, help);
+          name, [&target](const std::string& value) { target = value; }, help)
+      ->group(section_);
 }
 
 void Arguments::flag(const std::string& name, bool& target, const std::string& help) {
@@ -25,7 +53,7 @@ void Arguments::flag(const std::string& name, bool& target, const std::string& h
 template <typename T>
 void Arguments::number(const std::string& name, T& target, double least, double most,
                        const std::string& help) {
-  CLI::Option* option = app_.add_option(name, target, help);
+  CLI::Option* option = app_.add_option(name, target, help)->group(section_);
   // Unlike CLI::Range, this refuses NaN.
   option->check([=](const std::string& text) {
     double value = 0;
@@ -64,6 +92,7 @@ void Arguments::one_of(const std::string& name, const std::vector<std::string>& 
                        const std::function<void(const std::string&)>& set) {
   app_.add_option_function<std::string>(name, set, help)
       ->transform(CLI::IsMember(words, CLI::ignore_case))
+      ->group(section_)
       ->default_str(current);
 }
 

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <bndbm/bndbm.h>
+#include <c10/util/overloaded.h>
 
 #include <functional>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "src/nn/names.h"
+#include "src/storage/stored.h"
 
 namespace CLI {
 class App;
@@ -15,21 +16,54 @@ class App;
 
 namespace bndbm::cli {
 
-using Json = nlohmann::ordered_json;
+/// Results are computed and written so many rows at a time.
+constexpr int64_t kRowsAtATime = 8000;
+
+inline const std::vector<std::string> kModelExtensions{".pt", ".safetensors"};
 
 /// Options that contradict each other: exit status 2.
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+inline void require_usage(bool holds, const std::string& message) {
+  if (!holds) {
+    throw UsageError(message);
+  }
+}
+
+/// Runs `work`, whose errors can only come from the options.
+template <typename Work>
+auto as_usage(const Work& work) {
+  try {
+    return work();
+  } catch (const c10::Error& error) {
+    throw UsageError(error.what_without_backtrace());
+  }
+}
+
+void warn(const std::string& message);
+
+/// The names in arguments such as "a,b".
+std::vector<std::string> split_at_commas(const std::vector<std::string>& lists);
+
 /// Declares a subcommand's arguments. Each writes to its target, whose value is the default.
 class Arguments {
  public:
-  explicit Arguments(CLI::App& app) : app_(app) {}
+  explicit Arguments(CLI::App& app, const std::optional<std::string>& section = {});
+
+  /// Declares under a heading of the help.
+  [[nodiscard]] Arguments section(const std::string& heading) const {
+    return Arguments(app_, heading);
+  }
+  /// The name of an option of this section that the command line has.
+  [[nodiscard]] std::optional<std::string> first_given() const;
 
   /// A positional argument, or an option if `name` starts with a dash.
   void required(const std::string& name, std::string& target, const std::string& help);
   void text(const std::string& name, std::optional<std::string>& target, const std::string& help);
+  /// An option that may be repeated.
+  void texts(const std::string& name, std::vector<std::string>& target, const std::string& help);
   void flag(const std::string& name, bool& target, const std::string& help);
   /// `T` is int64_t or double, an optional one, or a vector of int64_t.
   template <typename T>
@@ -57,19 +91,21 @@ class Arguments {
   /// `--binarize`, in place of what a saved model remembers.
   void binarize(std::optional<Binarize>& target);
 
- private:
   void one_of(const std::string& name, const std::vector<std::string>& words,
               const std::string& current, const std::string& help,
               const std::function<void(const std::string&)>& set);
 
+ private:
   CLI::App& app_;
+  std::string section_;
 };
 
 class Command {
  public:
   virtual ~Command() = default;
   virtual void declare(Arguments& arguments) = 0;
-  /// Does the work and returns what to print.
+  /// Does the work and returns what to print, or null. No graph is built unless the work asks for
+  /// one.
   virtual Json run(at::Device device) = 0;
 };
 
@@ -79,5 +115,14 @@ std::unique_ptr<Command> sample_command();
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> evaluate_command();
 std::unique_ptr<Command> probe_command();
+std::unique_ptr<Command> complete_command();
+std::unique_ptr<Command> finetune_command();
+std::unique_ptr<Command> predict_command();
+std::unique_ptr<Command> convert_command();
+std::unique_ptr<Command> bayes_query_command();
+std::unique_ptr<Command> bayes_sample_command();
+std::unique_ptr<Command> bayes_score_command();
+std::unique_ptr<Command> bayes_fit_command();
+std::unique_ptr<Command> bayes_independent_command();
 
 }  // namespace bndbm::cli

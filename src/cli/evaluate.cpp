@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
-#include "src/cli/inputs.h"
+#include "src/cli/evaluate_directed.h"
+#include "src/cli/layers.h"
 #include "src/nn/fold.h"
 
 namespace bndbm::cli {
@@ -56,14 +57,35 @@ class Evaluate : public Command {
     arguments.choice("--method", options_.method(), kMethodNames, "How log Z is found");
     arguments.number("--chains", options_.ais().chains(), 2, 1e6, "AIS chains");
     arguments.number("--temperatures", options_.ais().temperatures(), 1, 1e7, "AIS steps");
-    arguments.number("--samples", options_.samples(), 1, 1e5, "Importance samples for each row");
+    arguments.number(
+        "--samples", samples_, 1, 1e5,
+        "Importance samples for each row (default: 100, or 1,000 for a directed model)");
+    arguments.text("--targets", targets_, kTargetsHelp);
     arguments.binarize(binarize_);
     arguments.reading(reading_);
   }
 
   Json run(at::Device device) override {
-    const DBM model = load_dbm(model_, device, binarize_);
-    const at::Tensor rows = read_rows(data_, reading_, &model->options).rows;
+    const auto directed = [this](const auto& model) {
+      require_usage(options_.method() != Method::Ais,
+                    "a directed model has no log Z to anneal; leave out --method");
+      return evaluate_directed(
+          model, {data_, targets_, reading_, options_.method(), samples_.value_or(1000)});
+    };
+    const auto refuse = [this](const Classifier&) -> Json {
+      TORCH_CHECK(false, model_,
+                  ": a classifier has no likelihood; score it with `bndbm predict --labels`");
+    };
+    return std::visit(
+        c10::overloaded([this](const DBM& model) { return evaluate_dbm(model); }, refuse, directed),
+        load_model(model_, device, binarize_));
+  }
+
+ private:
+  Json evaluate_dbm(const DBM& model) {
+    require_usage(!targets_, "a Boltzmann machine has no --targets");
+    options_.samples(samples_.value_or(options_.samples()));
+    const at::Tensor rows = read_rows(data_, reading_, schema_of(model->options)).rows.tensor();
     Json result{{"rows", rows.size(0)},
                 {"binarize", name_of(kBinarizeNames, model->options.binarize())}};
     if (model->has_energy() || options_.method() != Method::Auto) {
@@ -77,16 +99,17 @@ class Evaluate : public Command {
                      {"warnings", Json::array({kNoEnergy})}});
     }
     for (const Json& warning : result["warnings"]) {
-      fmt::print(stderr, "bndbm: warning: {}\n", warning.get<std::string>());
+      warn(warning.get<std::string>());
     }
     result["reconstruction_error"] = reconstruction_error(model, rows);
     result["layers"] = to_json(layer_health(model, rows));
     return result;
   }
 
- private:
   std::string model_;
   std::string data_;
+  std::optional<std::string> targets_;
+  std::optional<int64_t> samples_;
   LikelihoodOptions options_;
   std::optional<Binarize> binarize_;
   ReadOptions reading_;

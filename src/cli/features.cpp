@@ -1,4 +1,6 @@
 #include "src/cli/inputs.h"
+#include "src/cli/layers.h"
+#include "src/io/data/writer.h"
 
 namespace bndbm::cli {
 namespace {
@@ -16,11 +18,17 @@ class Features : public Command {
 
   Json run(at::Device device) override {
     check_output(out_, {model_, data_});
-    const DBM model = load_dbm(model_, device, binarize_);
-    const at::Tensor features =
-        layer_features(model, read_rows(data_, reading_, &model->options).rows, layer_);
-    write_data(features, out_);
-    return {{"out", out_}, {"rows", features.size(0)}, {"columns", features.size(1)}};
+    const AnyModel model = load_model(model_, device, binarize_);
+    const Rows rows = read_inputs(model, data_, reading_).rows;
+    TableWriter writer(out_, rows.size());
+    int64_t columns = 0;
+    for_each_slice(rows, kRowsAtATime, [&](const at::Tensor& slice, int64_t /*first*/) {
+      const at::Tensor features = layer_features(model, slice, layer_);
+      columns = features.size(1);
+      writer.append(features);
+    });
+    writer.commit();
+    return {{"out", out_}, {"rows", rows.size()}, {"columns", columns}};
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "src/cli/inputs.h"
-#include "src/io/stored.h"
+#include "src/directed/description.h"
+#include "src/nn/description.h"
 
 namespace bndbm::cli {
 namespace {
@@ -11,14 +12,17 @@ class Info : public Command {
   }
 
   Json run(at::Device device) override {
-    const DBM model = load_dbm(model_, device);
-    Json result = describe(*model);
-    int64_t parameters = 0;
-    for (const at::Tensor& parameter : model->parameters()) {
-      parameters += parameter.numel();
-    }
-    result["parameters"] = parameters;
-    return result;
+    return std::visit(
+        [](const auto& model) {
+          Json result = describe(*model);
+          int64_t parameters = 0;
+          for (const at::Tensor& parameter : model->parameters()) {
+            parameters += parameter.numel();
+          }
+          result["parameters"] = parameters;
+          return result;
+        },
+        load_model(model_, device));
   }
 
  private:

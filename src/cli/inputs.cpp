@@ -2,137 +2,177 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
-#include "src/io/file.h"
-#include "src/nn/rows.h"
+#include "src/storage/file.h"
 
 namespace bndbm::cli {
 namespace {
 
-std::optional<double> as_number(const std::string& text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool whole = error == std::errc() && end == text.data() + text.size();
-  return whole && std::isfinite(value) ? std::optional(value) : std::nullopt;
-}
-
-// The columns of `data` in the order of `wanted`, if both sides have names. Letter case is ignored.
-at::Tensor in_order(const Dataset& data, const std::vector<std::string>& wanted) {
-  std::vector<std::string> names = c10::fmap(data.columns, lower_case);
-  if (wanted.empty() || names.empty() || names == c10::fmap(wanted, lower_case)) {
-    return data.rows;
-  }
-  std::multimap<std::string, int64_t> places;
+// Where a name occurs once exactly, its letter case counts.
+std::vector<int64_t> places_of(const std::vector<std::string>& names,
+                               const std::vector<std::string>& wanted) {
+  std::multimap<std::string, int64_t> exact;
+  std::multimap<std::string, int64_t> loose;
   for (int64_t place = 0; place < std::ssize(names); ++place) {
-    places.emplace(names[place], place);
+    exact.emplace(names[place], place);
+    loose.emplace(lower_case(names[place]), place);
   }
-  const at::Tensor order = at::tensor(c10::fmap(wanted, [&](const std::string& name) {
-    const size_t count = places.count(lower_case(name));
-    TORCH_CHECK(count == 1, "the model was trained with a column '", name, "', and the data has ",
-                count, " of that name; use the header that it was trained with, or none");
-    return places.find(lower_case(name))->second;
-  }));
-  // Further columns are left in, for the check of the width to refuse.
-  return names.size() == wanted.size() ? data.rows.index_select(1, order) : data.rows;
+  return c10::fmap(wanted, [&](const std::string& name) {
+    const size_t count = loose.count(lower_case(name));
+    TORCH_CHECK(count == 1 || exact.count(name) == 1, "expected a column '", name,
+                "', and the data has ", count,
+                " of that name; use the header that the model is trained with");
+    return count == 1 ? loose.find(lower_case(name))->second : exact.find(name)->second;
+  });
 }
 
-}  // namespace
-
-DBM load_dbm(const std::string& path, at::Device device, std::optional<Binarize> binarize) {
-  DBM model = load(path);
-  model->to(device);
-  model->options.binarize(binarize.value_or(model->options.binarize()));
-  return model;
+// Binary labels would pass for one more value.
+void check_no_labels(const Dataset& data, const std::string& path, const ReadOptions& options) {
+  for (const std::string& name : data.columns) {
+    const std::string lower = lower_case(name);
+    TORCH_CHECK(options.label_column() || (lower != "label" && lower != "labels"), path,
+                ": its column '", name, "' looks like labels; pass --label-column ", name,
+                ", or rename it");
+  }
 }
 
-Dataset read_rows(const std::string& path, const ReadOptions& options, const DBMOptions* model) {
-  Dataset data = read_data(path, options);
+Dataset conformed(Dataset data, const std::string& path, const Schema& schema) {
   about_file(path, [&] {
-    // Binary labels would pass for one more value.
-    for (const std::string& name : data.columns) {
-      const std::string lower = lower_case(name);
-      TORCH_CHECK(options.label_column() || (lower != "label" && lower != "labels"), "its column '",
-                  name, "' looks like labels; pass --label-column ", name, ", or rename it");
-    }
-    check_values(data.rows);
-    if (model != nullptr) {
-      data.rows = as_rows(in_order(data, model->columns()), model->sizes()[0]);
-    }
+    const std::vector<int64_t> order = column_order(data.columns, schema.columns);
+    check_rows(data.rows, schema.width.value_or(data.rows.width()), schema.range);
+    data.rows = order.empty() ? data.rows : data.rows.with_columns(order);
   });
   return data;
 }
 
-void check_output(const std::string& path, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) {
-    if (std::filesystem::weakly_canonical(std::filesystem::absolute(path)) ==
-        std::filesystem::weakly_canonical(std::filesystem::absolute(input))) {
-      throw UsageError(fmt::format(
-          "writing {} would replace another file of this command; choose a new name", path));
+Dataset conformed_inputs(const Dataset& data, const std::string& path, const ReadOptions& options,
+                         const Schema& schema) {
+  check_no_labels(data, path, options);
+  return conformed(data, path, schema);
+}
+
+Dataset only_columns(Dataset data, const std::vector<int64_t>& places) {
+  data.rows = data.rows.with_columns(places);
+  data.columns = c10::fmap(places, [&](int64_t place) { return data.columns[place]; });
+  return data;
+}
+
+Examples split_columns(const Dataset& data, const std::vector<std::string>& targets) {
+  const std::vector<int64_t> outputs = places_of(data.columns, targets);
+  std::vector<int64_t> inputs(data.columns.size());
+  std::iota(inputs.begin(), inputs.end(), 0);
+  std::erase_if(inputs, [&](int64_t place) { return std::ranges::count(outputs, place) > 0; });
+  TORCH_CHECK(!inputs.empty(), "every column is a target, which leaves no inputs");
+  return {only_columns(data, inputs), only_columns(data, outputs)};
+}
+
+template <typename Options>
+std::pair<Schema, Schema> directed_schemas(const Options& options, Range range) {
+  return {{range, options.inputs(), options.input_columns()},
+          {range, options.sizes().back(), options.output_columns()}};
+}
+
+}  // namespace
+
+AnyModel load_model(const std::string& path, at::Device device, std::optional<Binarize> binarize) {
+  AnyModel model = load_any(path);
+  const auto set = [&](Binarize& own) { own = binarize.value_or(own); };
+  std::visit(c10::overloaded([&](DBM& one) { set(one->options.binarize()); },
+                             [&](Classifier& one) { set(one->options.body().binarize()); },
+                             [&](SBN& one) { set(one->options.binarize()); },
+                             [&](GaussianNetwork&) {
+                               require_usage(!binarize,
+                                             "--binarize does not apply to a Gaussian network");
+                             }),
+             model);
+  std::visit([&](auto& one) { one->to(device); }, model);
+  return model;
+}
+
+DBM load_dbm(const std::string& path, at::Device device, std::optional<Binarize> binarize) {
+  return model_as<DBM>(load_model(path, device, binarize), path);
+}
+
+Schema schema_of(const DBMOptions& model, Range range) {
+  return {range, model.sizes().front(), model.columns()};
+}
+
+std::pair<Schema, Schema> schemas_of(const SBNImpl& model) {
+  return directed_schemas(model.options, Range::Unit);
+}
+
+std::pair<Schema, Schema> schemas_of(const GaussianNetworkImpl& model) {
+  return directed_schemas(model.options.value(), Range::Finite);
+}
+
+std::vector<int64_t> column_order(const std::vector<std::string>& names,
+                                  const std::vector<std::string>& wanted) {
+  return wanted.empty() || names.empty() || names == wanted ? std::vector<int64_t>()
+                                                            : places_of(names, wanted);
+}
+
+Dataset read_rows(const std::string& path, const ReadOptions& options, const Schema& schema) {
+  return conformed_inputs(read_data(path, ReadOptions(options).width(schema.width)), path, options,
+                          schema);
+}
+
+Examples read_examples(const std::string& path, const std::optional<std::string>& targets,
+                       const ReadOptions& options, const std::pair<Schema, Schema>& schemas) {
+  const Dataset data = read_data(path, options);
+  const bool is_file = targets && std::filesystem::exists(*targets);
+  Examples examples{data, {}};
+  if (is_file) {
+    examples.outputs = read_data(*targets, ReadOptions().scale(options.scale()));
+    check_pairs(data.rows.size(), examples.outputs.rows.size());
+  } else {
+    std::vector<std::string> names = schemas.second.columns;
+    if (targets) {
+      TORCH_CHECK(!data.columns.empty(), "--targets: there is no file ", *targets, ", and ", path,
+                  " has no header of column names");
+      names = split_at_commas({*targets});
     }
+    require_usage(!names.empty() && !data.columns.empty(), "a conditional model needs --targets");
+    examples = about_file(path, [&] { return split_columns(data, names); });
+  }
+  return {conformed_inputs(examples.inputs, path, options, schemas.first),
+          conformed(examples.outputs, is_file ? *targets : path + " (targets)", schemas.second)};
+}
+
+Dataset read_inputs(const AnyModel& model, const std::string& path, const ReadOptions& options) {
+  const auto directed = [&](const std::pair<Schema, Schema>& schemas) {
+    const auto& [inputs, outputs] = schemas;
+    if (inputs.width == 0) {
+      return read_rows(path, options, outputs);
+    }
+    const Dataset data = read_data(path, options);
+    const bool has_targets =
+        !outputs.columns.empty() && std::ssize(data.columns) == *inputs.width + *outputs.width;
+    return conformed_inputs(
+        has_targets
+            ? about_file(path, [&] { return split_columns(data, schemas.second.columns).inputs; })
+            : data,
+        path, options, inputs);
+  };
+  return std::visit(
+      c10::overloaded(
+          [&](const DBM& one) { return read_rows(path, options, schema_of(one->options)); },
+          [&](const Classifier& one) {
+            return read_rows(path, options, schema_of(one->options.body()));
+          },
+          [&](const auto& one) { return directed(schemas_of(*one)); }),
+      model);
+}
+
+void check_output(const std::string& path, const std::vector<std::string>& inputs) {
+  const auto whole = [](const std::string& name) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(name));
+  };
+  for (const std::string& input : inputs) {
+    require_usage(
+        whole(path) != whole(input),
+        fmt::format("writing {} would replace another file of this command; choose a new name",
+                    path));
   }
   check_writable(path);
-}
-
-std::vector<std::string> labels_for(const Dataset& data, const std::string& path) {
-  if (path == "-" && data.labels.empty()) {
-    throw UsageError("labels given as - come from a CSV column; name it with --label-column");
-  }
-  std::vector<std::string> labels =
-      path == "-" ? data.labels : read_labels(path, data.rows.size(0));
-  for (size_t row = 0; row < labels.size(); ++row) {
-    TORCH_CHECK(!labels[row].empty() && labels[row] != "nan", "row ", row + 1,
-                " has no label; give it one or drop the row");
-    // One file's "1.0" is another's "1".
-    if (const auto number = as_number(labels[row]); number && labels[row].ends_with(".0")) {
-      labels[row] = fmt::format("{}", *number);
-    }
-  }
-  return labels;
-}
-
-std::vector<std::string> distinct_labels(const std::vector<std::string>& labels) {
-  const std::set<std::string> distinct(labels.begin(), labels.end());
-  std::vector<std::string> classes(distinct.begin(), distinct.end());
-  std::ranges::stable_sort(classes, {}, as_number);
-  return classes;
-}
-
-at::Tensor class_numbers(const std::vector<std::string>& labels,
-                         std::vector<std::string>& classes) {
-  return at::tensor(c10::fmap(labels, [&](const std::string& label) -> int64_t {
-    const int64_t place = std::ranges::find(classes, label) - classes.begin();
-    if (place == std::ssize(classes)) {
-      classes.push_back(label);
-    }
-    return place;
-  }));
-}
-
-at::Tensor layer_features(const DBM& model, const at::Tensor& rows,
-                          const std::optional<std::string>& layer) {
-  const std::string name = lower_case(layer.value_or("top"));
-  if (name == "top") {
-    return model.ptr()->forward(rows);
-  }
-  if (name == "all") {
-    return at::cat(model->mean_field(rows), 1);
-  }
-  for (size_t index = 1; index < model->layers.size(); ++index) {
-    if (name == std::to_string(index)) {
-      return model->mean_field(rows)[index - 1];
-    }
-  }
-  throw UsageError(fmt::format("--layer: expected top, all or a number from 1 to {}, got {}",
-                               model->layers.size() - 1, name));
-}
-
-Json to_json(const std::vector<LayerHealth>& layers) {
-  return c10::fmap(layers, [](const LayerHealth& layer) {
-    return Json{{"mean_activity", layer.mean_activity},     {"signal_mean", layer.signal_mean},
-                {"signal_variance", layer.signal_variance}, {"dead_units", layer.dead},
-                {"saturated_units", layer.saturated},       {"duplicate_units", layer.duplicate}};
-  });
 }
 
 }  // namespace bndbm::cli

@@ -1,35 +1,54 @@
-// Models, data and labels as the subcommands take them in.
+// Models and data as the subcommands take them in. Errors name the file.
 #pragma once
 
 #include "src/cli/command.h"
+#include "src/io/any_model.h"
+#include "src/nn/input.h"
 
 namespace bndbm::cli {
 
+/// The model on `device`, treating grey values as `binarize` says if that is set.
+AnyModel load_model(const std::string& path, at::Device device,
+                    std::optional<Binarize> binarize = {});
 DBM load_dbm(const std::string& path, at::Device device, std::optional<Binarize> binarize = {});
 
-/// Reads rows in [0, 1]. If they are for a `model`, named columns are put in its order. Errors name
-/// the file.
-Dataset read_rows(const std::string& path, const ReadOptions& options,
-                  const DBMOptions* model = nullptr);
+/// What is asked of a table: nothing but a range before there is a model.
+struct Schema {
+  Range range = Range::Unit;
+  std::optional<int64_t> width = {};
+  std::vector<std::string> columns = {};
+};
+
+Schema schema_of(const DBMOptions& model, Range range = Range::Unit);
+
+/// A directed model's inputs and outputs.
+std::pair<Schema, Schema> schemas_of(const SBNImpl& model);
+std::pair<Schema, Schema> schemas_of(const GaussianNetworkImpl& model);
+
+/// The place in `names` of each of `wanted`, in any letter case. Empty if they are in order
+/// already, or if either side has no names.
+std::vector<int64_t> column_order(const std::vector<std::string>& names,
+                                  const std::vector<std::string>& wanted);
+
+/// Reads rows, and puts named columns in the schema's order. `columns` stay those of the file.
+Dataset read_rows(const std::string& path, const ReadOptions& options, const Schema& schema = {});
+
+struct Examples {
+  Dataset inputs;
+  Dataset outputs;
+};
+
+/// `targets` is a file, or names columns of the data. By default it is the columns of `outputs`.
+Examples read_examples(const std::string& path, const std::optional<std::string>& targets,
+                       const ReadOptions& options, const std::pair<Schema, Schema>& schemas);
+
+/// The rows that a model's `forward` takes. A conditional model's target columns may be among them.
+Dataset read_inputs(const AnyModel& model, const std::string& path, const ReadOptions& options);
+
+constexpr const char* kTargetsHelp =
+    "What a conditional model predicts: a file, or names of DATA's columns";
 
 /// Throws before any work is done if `path` cannot be written, or is one of the `inputs`.
 void check_output(const std::string& path, const std::vector<std::string>& inputs);
-
-/// The labels of `data`: its label column if `path` is "-", else those in that file.
-std::vector<std::string> labels_for(const Dataset& data, const std::string& path);
-
-/// The distinct labels, in numeric order if all are numbers.
-std::vector<std::string> distinct_labels(const std::vector<std::string>& labels);
-
-/// Each label's place in `classes`, to which new labels are added.
-at::Tensor class_numbers(const std::vector<std::string>& labels, std::vector<std::string>& classes);
-
-/// `--layer`: the top layer, all hidden layers side by side, or one by its number.
-at::Tensor layer_features(const DBM& model, const at::Tensor& rows,
-                          const std::optional<std::string>& layer);
-
-constexpr const char* kLayerHelp = "top (default), all, or a hidden layer's number from 1";
-
-Json to_json(const std::vector<LayerHealth>& layers);
 
 }  // namespace bndbm::cli

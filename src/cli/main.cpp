@@ -5,8 +5,9 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <thread>
 
-#include "src/cli/command.h"
+#include "src/cli/train/world.h"
 
 namespace bndbm::cli {
 namespace {
@@ -53,7 +54,9 @@ std::string plain(const Json& value) {
 // One line a value. The objects in a list are numbered from 1.
 void print_lines(const Json& result, const std::string& prefix = "") {
   for (const auto& [name, value] : result.items()) {
-    if (value.is_array() && !value.empty() && value[0].is_structured()) {
+    if (value.is_object()) {
+      print_lines(value, prefix + name + ".");
+    } else if (value.is_array() && !value.empty() && value[0].is_structured()) {
       for (size_t index = 0; index < value.size(); ++index) {
         const std::string item = fmt::format("{}{}.{}", prefix, name, index + 1);
         value[index].is_object() ? print_lines(value[index], item + ".")
@@ -77,14 +80,43 @@ void add_command(CLI::App& app, Shared& shared, const std::string& name, const s
   arguments.text("--device", shared.device, "cpu (default), cuda or cuda:N");
   arguments.flag("--json", shared.json, "Print the result as one JSON object");
   subcommand.callback([&shared, command] {
-    if (shared.threads) {
-      at::set_num_threads(static_cast<int>(*shared.threads));
+    if (shared.threads || fair_threads() < at::get_num_threads()) {
+      at::set_num_threads(static_cast<int>(shared.threads.value_or(fair_threads())));
     }
     at::manual_seed(shared.seed);
-    const Json result = command->run(find_device(shared.device.value_or("cpu")));
-    shared.json ? fmt::print("{}\n", result.dump(-1, ' ', false, Json::error_handler_t::replace))
-                : print_lines(result);
+    const at::NoGradGuard no_grad;
+    if (const Json result = command->run(find_device(shared.device.value_or("cpu")));
+        !result.is_null()) {
+      shared.json ? fmt::print("{}\n", result.dump(-1, ' ', false, Json::error_handler_t::replace))
+                  : print_lines(result);
+    }
   });
+}
+
+void add_commands(CLI::App& app, Shared& shared) {
+  add_command(app, shared, "train", "Train a model on rows of values", train_command());
+  add_command(app, shared, "features", "Write a hidden layer's values for each row",
+              features_command());
+  add_command(app, shared, "sample", "Draw samples from a model", sample_command());
+  add_command(app, shared, "complete", "Fill missing cells with their probabilities",
+              complete_command());
+  add_command(app, shared, "finetune", "Turn a Boltzmann machine into a classifier",
+              finetune_command());
+  add_command(app, shared, "predict", "Classify rows", predict_command());
+  add_command(app, shared, "evaluate", "Measure likelihood, reconstruction and unit health",
+              evaluate_command());
+  add_command(app, shared, "probe", "Score a layer's features by logistic regression",
+              probe_command());
+  add_command(app, shared, "info", "Describe a saved model", info_command());
+  add_command(app, shared, "convert", "Convert a model between TorchScript and safetensors",
+              convert_command());
+  CLI::App& bayes =
+      *app.add_subcommand("bayes", "Work with a Bayesian network")->require_subcommand(1);
+  add_command(bayes, shared, "query", "Find a variable's posterior", bayes_query_command());
+  add_command(bayes, shared, "sample", "Draw rows of states", bayes_sample_command());
+  add_command(bayes, shared, "score", "Find the log-probability of rows", bayes_score_command());
+  add_command(bayes, shared, "fit", "Estimate the tables from rows", bayes_fit_command());
+  add_command(bayes, shared, "independent", "Test for d-separation", bayes_independent_command());
 }
 
 int fail(std::string_view message, int status) {
@@ -92,12 +124,14 @@ int fail(std::string_view message, int status) {
       message == "std::bad_alloc") {
     message = "out of memory; use fewer or smaller layers, chains or rows";
   }
+  // If rank 0 has met the same error, it says so and ends the job before this wait is over.
+  std::this_thread::sleep_for(std::chrono::seconds(launched_rank() > 0 ? 5 : 0));
   std::cerr << "bndbm: " << message << '\n';
   return status;
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Batch Normalized Deep Boltzmann Machines", "bndbm");
+  CLI::App app("Batch Normalized Deep Boltzmann Machines, and their directed relatives", "bndbm");
   app.set_version_flag("--version", BNDBM_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
@@ -105,15 +139,7 @@ int run(int argc, char** argv) {
       "  bndbm train images.npy --out model.pt\n"
       "  bndbm features model.pt images.npy --out features.npy");
   Shared shared;
-  add_command(app, shared, "train", "Train a model on rows of values in [0, 1]", train_command());
-  add_command(app, shared, "features", "Write a hidden layer's values for each row",
-              features_command());
-  add_command(app, shared, "sample", "Draw samples from a model", sample_command());
-  add_command(app, shared, "info", "Describe a saved model", info_command());
-  add_command(app, shared, "evaluate", "Measure likelihood, reconstruction and unit health",
-              evaluate_command());
-  add_command(app, shared, "probe", "Score a layer's features by logistic regression",
-              probe_command());
+  add_commands(app, shared);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -1,5 +1,6 @@
 #include "src/cli/inputs.h"
-#include "src/nn/rows.h"
+#include "src/cli/labels.h"
+#include "src/cli/layers.h"
 
 namespace bndbm::cli {
 namespace {
@@ -20,8 +21,8 @@ class Probe : public Command {
 
   Json run(at::Device device) override {
     const DBM model = load_dbm(model_, device, binarize_);
-    const Dataset train = read_rows(train_, reading_, &model->options);
-    const Dataset test = read_rows(test_, reading_, &model->options);
+    const Dataset train = read_rows(train_, reading_, schema_of(model->options));
+    const Dataset test = read_rows(test_, reading_, schema_of(model->options));
     std::vector<std::string> classes;
     const at::Tensor train_classes = class_numbers(labels_for(train, train_labels_), classes);
     const int64_t known = std::ssize(classes);
@@ -32,7 +33,7 @@ class Probe : public Command {
                 "'; spell them alike");
 
     const auto score = [&](const auto& features) {
-      return probe(features(train.rows), train_classes, features(test.rows), test_classes);
+      return probe(train.rows.map(features), train_classes, test.rows.map(features), test_classes);
     };
     const auto score_model = [&](const DBM& source) {
       return score([&](const at::Tensor& rows) { return layer_features(source, rows, layer_); });
@@ -40,7 +41,7 @@ class Probe : public Command {
     Json result{
         {"layer", layer_.value_or("top")}, {"classes", known}, {"accuracy", score_model(model)}};
     if (!no_controls_) {
-      result["untrained_accuracy"] = score_model(untrained_control(model, train.rows));
+      result["untrained_accuracy"] = score_model(untrained_control(model, train.rows.tensor()));
       result["raw_accuracy"] =
           score([&](const at::Tensor& rows) { return inference_input(*model, rows); });
     }

@@ -24,16 +24,19 @@ Tensors stepwise_mean_field(const EnergyParameters& model, const at::Tensor& vis
 }
 
 Tensors stepwise_sweeps(const EnergyParameters& model, Tensors states, int64_t sweeps,
-                        const SignalHook& hook, std::optional<RandomKey> key) {
+                        const SignalHook& hook, std::optional<RandomKey> key,
+                        const Tensors& known) {
   const Links links(model.weights);
   for (int64_t sweep = 0; sweep < sweeps; ++sweep) {
     for (const size_t parity : {0, 1}) {
       for (size_t layer = parity; layer < states.size(); layer += 2) {
         const at::Tensor odds =
             hook(layer, sweep, links.signal(states, layer, model.biases[layer]));
-        states[layer] =
+        const at::Tensor next =
             key ? ops::sigmoid_draw(odds, key->fork(sweep).fork(static_cast<int64_t>(layer)))
                 : odds.sigmoid();
+        const bool clamps = layer < known.size() && known[layer].defined();
+        states[layer] = clamps ? at::where(known[layer], states[layer], next) : next;
       }
     }
   }

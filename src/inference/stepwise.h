@@ -15,7 +15,9 @@ Tensors stepwise_mean_field(const EnergyParameters& model, const at::Tensor& vis
                             const SignalHook& hook);
 
 /// Gibbs sweeps in the order of `ops::gibbs`. Without a key, layers pass on their probabilities.
+/// Units that are `known`, as in clamped.h, keep their states.
 Tensors stepwise_sweeps(const EnergyParameters& model, Tensors states, int64_t sweeps,
-                        const SignalHook& hook, std::optional<RandomKey> key);
+                        const SignalHook& hook, std::optional<RandomKey> key,
+                        const Tensors& known = {});
 
 }  // namespace bndbm

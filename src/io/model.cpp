@@ -1,17 +1,116 @@
-#include <bndbm/io/model.h>
-
-#include "src/io/file.h"
+#include "src/directed/description.h"
+#include "src/io/any_model.h"
 #include "src/io/script_source.h"
 #include "src/io/torchscript.h"
+#include "src/nn/description.h"
+#include "src/storage/file.h"
+#include "src/storage/safetensors.h"
 
 namespace bndbm {
+namespace {
 
-void save(const DBM& model, const std::filesystem::path& path) {
-  write_file(path, format_torchscript(store(*model), script_source(*model)));
+constexpr std::array kModelKinds{"a Boltzmann machine", "a classifier", "a sigmoid belief network",
+                                 "a Gaussian network"};
+
+template <typename Impl>
+void save_model(const Impl& model, const std::filesystem::path& path,
+                const std::vector<std::string>& classes = {}) {
+  const Stored stored = store(model, describe(model));
+  write_file(path, extension_of(path) == ".safetensors"
+                       ? format_safetensors(stored)
+                       : format_torchscript(stored, script_source(model), classes));
 }
 
-DBM load(const std::filesystem::path& path) {
-  return about_file(path, [&] { return restore_dbm(parse_torchscript(read_file(path))); });
+// `chain` are sizes with a weight between each two. A file must not be able to describe, and so
+// have us allocate, far more than it holds.
+template <typename Model, typename Options>
+Model restored(const Stored& stored, const Options& options, const std::vector<int64_t>& chain) {
+  double room = 0;
+  for (const auto& [name, tensor] : stored.tensors) {
+    room += static_cast<double>(tensor.numel());
+  }
+  for (size_t index = 1; index < chain.size(); ++index) {
+    room -= std::max<double>(chain[index - 1], 1) * std::max<double>(chain[index], 1);
+  }
+  TORCH_CHECK(room >= 0 && !stored.tensors.empty() && chain.size() <= 3 * stored.tensors.size() + 2,
+              kDamaged, "its tensors are too few for the sizes that it gives");
+  Model model(options);
+  const at::ScalarType dtype = stored.tensors.begin()->second.scalar_type();
+  TORCH_CHECK(at::isFloatingType(dtype), kDamaged, "its tensors are not floating-point");
+  model->to(dtype);
+  fill(*model, stored);
+  model->eval();
+  return model;
+}
+
+AnyModel restore_model(const Stored& stored, const ParsedJson& description) {
+  const std::string type = description.at("type");
+  if (type == "DBM") {
+    const DBMOptions options = dbm_options(description);
+    return restored<DBM>(stored, options, options.sizes());
+  }
+  if (type == "Classifier") {
+    const ClassifierOptions options = classifier_options(description);
+    std::vector<int64_t> chain = options.body().sizes();
+    chain.push_back(std::ssize(options.classes()));
+    return restored<Classifier>(stored, options, chain);
+  }
+  if (type == "SBN") {
+    const SBNOptions options = sbn_options(description);
+    std::vector<int64_t> chain = options.sizes();
+    chain.insert(chain.begin(), options.inputs());
+    return restored<SBN>(stored, options, chain);
+  }
+  TORCH_CHECK(type != "checkpoint",
+              "this is a checkpoint and not a model; finish its run with --resume");
+  TORCH_CHECK(type == "GaussianNetwork", kDamaged, "it names an unknown type, ", type);
+  const GaussianOptions options = gaussian_options(description);
+  std::vector<int64_t> chain{options.inputs()};
+  for (const int64_t size : options.sizes()) {
+    chain.insert(chain.end(), options.width() > 0 ? 1 : 0, options.width());
+    chain.push_back(size);
+  }
+  return restored<GaussianNetwork>(stored, options, chain);
+}
+
+}  // namespace
+
+void save(const DBM& model, const std::filesystem::path& path) { save_model(*model, path); }
+void save(const SBN& model, const std::filesystem::path& path) { save_model(*model, path); }
+
+void save(const Classifier& model, const std::filesystem::path& path) {
+  save_model(*model, path, model->options.classes());
+}
+
+void save(const GaussianNetwork& model, const std::filesystem::path& path) {
+  TORCH_CHECK(model->options,
+              "save: a network of your own modules cannot become TorchScript; "
+              "keep its parameters with torch::save");
+  save_model(*model, path);
+}
+
+AnyModel load_any(const std::filesystem::path& path) {
+  return about_file(path, [&] {
+    const Bytes bytes = read_file(path);
+    // A file that is named as one without code must never be run as one with it.
+    const bool is_plain = is_safetensors(bytes.view) || extension_of(path) == ".safetensors";
+    const Stored stored = is_plain ? parse_safetensors(bytes.view) : parse_torchscript(bytes.view);
+    return read_description(
+        stored, [&](const ParsedJson& description) { return restore_model(stored, description); });
+  });
+}
+
+const char* kind_of(const AnyModel& model) { return kModelKinds.at(model.index()); }
+
+DBM load(const std::filesystem::path& path) { return model_as<DBM>(load_any(path), path); }
+SBN load_sbn(const std::filesystem::path& path) { return model_as<SBN>(load_any(path), path); }
+
+Classifier load_classifier(const std::filesystem::path& path) {
+  return model_as<Classifier>(load_any(path), path);
+}
+
+GaussianNetwork load_gaussian(const std::filesystem::path& path) {
+  return model_as<GaussianNetwork>(load_any(path), path);
 }
 
 }  // namespace bndbm

@@ -4,8 +4,8 @@
 #include <bndbm/io/data.h>
 #include <png.h>
 
-#include "src/io/file.h"
-#include "src/nn/rows.h"
+#include "src/nn/input.h"
+#include "src/storage/file.h"
 
 namespace bndbm {
 namespace {

@@ -109,7 +109,7 @@ std::string charts(const std::vector<nlohmann::ordered_json>& log) {
       }
     };
     add(line, 0);
-    for (size_t layer = 0; layer < line.at("layers").size(); ++layer) {
+    for (size_t layer = 0; line.contains("layers") && layer < line["layers"].size(); ++layer) {
       add(line["layers"][layer], layer);
     }
   }

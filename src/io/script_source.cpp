@@ -12,11 +12,11 @@ constexpr const char* kInputMethod = R"(
 def _input(self, v: Tensor) -> Tensor:
     assert v.dim() >= 2 and v.flatten(1).size(1) == {width}, "expected rows of {width} values"
     assert bool(((v >= 0) & (v <= 1)).all()), "expected values in [0, 1] and no NaN"
-    return ({input}).flatten(1).to(self.hidden1.weight)
+    return ({input}).flatten(1).to(self.{like})
 )";
 
-// `_fold` and `_odds` are written for each model; these are the same for all.
-constexpr const char* kDbmMethods = R"(
+// `_fold`, `_odds` and `_means` are written for each model; these are the same for all.
+constexpr const char* kMeanFieldMethods = R"(
 def _signal(self, w: List[Tensor], b: List[Tensor], s: List[Tensor], layer: int) -> Tensor:
     t = b[layer]
     if layer > 0:
@@ -27,7 +27,7 @@ def _signal(self, w: List[Tensor], b: List[Tensor], s: List[Tensor], layer: int)
 
 def _mean_field(self, w: List[Tensor], b: List[Tensor], v: Tensor) -> List[Tensor]:
     v = self._input(v)
-    s = [mean.expand(v.size(0), -1) for mean in self._means()[1:]]
+    s = [mean.expand(v.size(0), -1) for mean in self._means()]
     fixed = [torch.addmm(b[1], v, w[0])] + b[2:]
     for step in range({steps}):
         for layer in range(len(s)):
@@ -37,7 +37,14 @@ def _mean_field(self, w: List[Tensor], b: List[Tensor], v: Tensor) -> List[Tenso
 def mean_field(self, v: Tensor) -> List[Tensor]:
     w, b = self._fold()
     return self._mean_field(w, b, v)
+)";
 
+constexpr const char* kClassifierMethods = R"(
+def forward(self, v: Tensor) -> Tensor:
+    return torch.linear(self.mean_field(v)[-1], self.head.weight, self.head.bias)
+)";
+
+constexpr const char* kDbmMethods = R"(
 def forward(self, v: Tensor) -> Tensor:
     return self.mean_field(v)[-1]
 
@@ -48,7 +55,8 @@ def reconstruct(self, v: Tensor) -> Tensor:
 def sample(self, count: int, steps: int) -> Tensor:
     assert count >= 1 and steps >= 1, "expected a count and steps of 1 or more"
     w, b = self._fold()
-    s = [torch.bernoulli(mean.expand(count, -1).contiguous()) for mean in self._means()]
+    means = [self.visible.mean] + self._means()
+    s = [torch.bernoulli(mean.expand(count, -1).contiguous()) for mean in means]
     for step in range(steps):
         for parity in range(2):
             for layer in range(parity, len(s), 2):
@@ -92,43 +100,63 @@ std::string fold_method(const DBMImpl& model) {
   return text + "    return w, b\n\n";
 }
 
+// Such as "self.hidden1.bias, self.hidden2.bias, ".
+std::string hidden_tensors(size_t layers, const char* name) {
+  std::string text;
+  for (size_t layer = 1; layer <= layers; ++layer) {
+    text += fmt::format("self.{}.{}, ", layer_name(layer), name);
+  }
+  return text;
+}
+
 // What `normalizer` computes in eval mode.
-std::string odds_method(const DBMImpl& model) {
+std::string odds_method(c10::ArrayRef<Layer> hidden) {
   std::string text = "def _odds(self, t: Tensor, layer: int, step: int) -> Tensor:\n";
-  for (size_t layer = 1; layer < model.layers.size() && !model.has_energy(); ++layer) {
-    if (model.layers[layer]->norm) {
+  for (size_t layer = 1; layer <= hidden.size(); ++layer) {
+    if (const Normalization& norm = hidden[layer - 1]->norm; norm && norm->options.stepwise()) {
       text += fmt::format(R"(    if layer == {0}:
         i = min(step, self.{1}.norm.running_mean.size(0) - 1)
         gain = self.{1}.norm.scale / (self.{1}.norm.running_var[i] + {2}).sqrt()
         t = self.{1}.norm.shift + gain * (t - self.{1}.norm.running_mean[i])
 )",
-                          layer, layer_name(layer), model.options.epsilon());
+                          layer, layer_name(layer), norm->options.epsilon());
     }
   }
   return text + "    return t\n\n";
 }
 
-std::string means_method(const DBMImpl& model) {
-  std::string text = "def _means(self) -> List[Tensor]:\n    return [";
-  for (size_t layer = 0; layer < model.layers.size(); ++layer) {
-    text += fmt::format("self.{}.mean, ", layer_name(layer));
-  }
-  return text + "]\n";
-}
-
-std::string input_method(int64_t width, Binarize binarize) {
-  return fmt::format(fmt::runtime(kInputMethod), fmt::arg("width", width),
-                     fmt::arg("input", binarize == Binarize::Threshold ? "v > 0.5" : "v"));
+std::string mean_field_methods(c10::ArrayRef<Layer> hidden, const DBMOptions& options) {
+  return odds_method(hidden) +
+         fmt::format("def _means(self) -> List[Tensor]:\n    return [{}]\n",
+                     hidden_tensors(hidden.size(), "mean")) +
+         input_method(options.sizes().front(), options.binarize(), "hidden1.weight") +
+         fmt::format(fmt::runtime(kMeanFieldMethods),
+                     fmt::arg("steps", options.mean_field_steps()));
 }
 
 }  // namespace
 
+std::string input_method(int64_t width, Binarize binarize, const std::string& like) {
+  return fmt::format(fmt::runtime(kInputMethod), fmt::arg("width", width), fmt::arg("like", like),
+                     fmt::arg("input", binarize == Binarize::Threshold ? "v > 0.5" : "v"));
+}
+
 std::string script_source(const DBMImpl& model) {
-  return fold_method(model) + odds_method(model) + means_method(model) +
-         input_method(model.options.sizes().front(), model.options.binarize()) +
-         fmt::format(fmt::runtime(kDbmMethods), fmt::arg("steps", model.options.mean_field_steps()),
+  return fold_method(model) +
+         mean_field_methods(c10::ArrayRef(model.layers).slice(1), model.options) +
+         fmt::format(fmt::runtime(kDbmMethods),
                      fmt::arg("has_energy", model.has_energy() ? "True" : "False"),
                      fmt::arg("no_energy", kNoEnergy));
+}
+
+std::string script_source(const ClassifierImpl& model) {
+  // Mean-field does not read the visible biases, so a classifier has none.
+  return fmt::format(
+             "def _fold(self) -> Tuple[List[Tensor], List[Tensor]]:\n"
+             "    return [{}], [torch.empty([0]), {}]\n\n",
+             hidden_tensors(model.hidden.size(), "weight"),
+             hidden_tensors(model.hidden.size(), "bias")) +
+         mean_field_methods(model.hidden, model.options.body()) + kClassifierMethods;
 }
 
 }  // namespace bndbm

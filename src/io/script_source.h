@@ -1,12 +1,18 @@
+// The TorchScript methods of a saved model, over its tensors by their names, in built-in ops only.
 #pragma once
 
-#include <bndbm/nn/dbm.h>
+#include <bndbm/io/model.h>
 
 #include <string>
 
 namespace bndbm {
 
-/// The TorchScript methods of a saved model, over its tensors by their names, in built-in ops only.
 std::string script_source(const DBMImpl& model);
+std::string script_source(const ClassifierImpl& model);
+std::string script_source(const SBNImpl& model);
+std::string script_source(const GaussianNetworkImpl& model);
+
+/// `_input(v)`, which checks rows in [0, 1] and converts them to the type of the tensor `like`.
+std::string input_method(int64_t width, Binarize binarize, const std::string& like);
 
 }  // namespace bndbm

@@ -7,10 +7,8 @@
 namespace bndbm {
 namespace {
 
-constexpr const char* kDescriptionAttribute = "bndbm_description";
-
 // A module with the tensors whose names start with `prefix`. Each further dot makes a submodule.
-torch::jit::Module script_module(const StoredModel& model, const std::string& prefix,
+torch::jit::Module script_module(const Stored& model, const std::string& prefix,
                                  const std::shared_ptr<torch::jit::CompilationUnit>& unit) {
   torch::jit::Module module(prefix.empty() ? "__torch__.bndbm.Model" : "__torch__.bndbm.Part", unit,
                             /*shouldMangle=*/true);
@@ -32,36 +30,40 @@ torch::jit::Module script_module(const StoredModel& model, const std::string& pr
   return module;
 }
 
-torch::jit::Module load_script(const std::string& bytes) {
+torch::jit::Module load_script(std::string_view bytes) {
   constexpr const char* kNotOurs =
       "this is not a bndbm model, or it is cut off; give a file that "
       "bndbm::save or `bndbm train` wrote";
-  std::istringstream stream(bytes);
+  std::istringstream stream{std::string(bytes)};
   std::optional<torch::jit::Module> module;
   try {
     module = torch::jit::load(stream, at::kCPU);
   } catch (const std::exception&) {
     TORCH_CHECK(false, kNotOurs);
   }
-  TORCH_CHECK(module->hasattr(kDescriptionAttribute), kNotOurs);
+  TORCH_CHECK(module->hasattr(kDescriptionKey), kNotOurs);
   return *module;
 }
 
 }  // namespace
 
-std::string format_torchscript(const StoredModel& model, const std::string& source) {
+std::string format_torchscript(const Stored& model, const std::string& source,
+                               const std::vector<std::string>& classes) {
   torch::jit::Module module =
       script_module(model, "", std::make_shared<torch::jit::CompilationUnit>());
-  module.register_attribute(kDescriptionAttribute, c10::StringType::get(), model.description);
+  module.register_attribute(kDescriptionKey, c10::StringType::get(), model.description);
+  if (!classes.empty()) {
+    module.register_attribute("classes", c10::ListType::ofStrings(), classes);
+  }
   module.define(source);
   std::ostringstream stream;
   module.save(stream);
   return std::move(stream).str();
 }
 
-StoredModel parse_torchscript(const std::string& bytes) {
+Stored parse_torchscript(std::string_view bytes) {
   const torch::jit::Module module = load_script(bytes);
-  StoredModel model{module.attr(kDescriptionAttribute).toStringRef(), {}};
+  Stored model{module.attr(kDescriptionKey).toStringRef(), {}};
   for (const auto& [name, value] : module.named_attributes()) {
     if (value.isTensor()) {
       model.tensors[name] = value.toTensor().detach();

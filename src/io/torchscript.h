@@ -1,14 +1,14 @@
-// The TorchScript container. Upstream has deprecated TorchScript, so only this file's source uses
-// it.
+// The TorchScript container. Upstream has deprecated it, so no other file of the library uses it.
 #pragma once
 
-#include "src/io/stored.h"
+#include "src/storage/stored.h"
 
 namespace bndbm {
 
-/// The bytes of a module with the model's tensors and the methods in `source`.
-std::string format_torchscript(const StoredModel& model, const std::string& source);
+/// The bytes of a module with the model's tensors, the methods in `source` and any `classes`.
+std::string format_torchscript(const Stored& model, const std::string& source,
+                               const std::vector<std::string>& classes = {});
 
-StoredModel parse_torchscript(const std::string& bytes);
+Stored parse_torchscript(std::string_view bytes);
 
 }  // namespace bndbm

@@ -1,7 +1,7 @@
 #include <bndbm/measures/health.h>
 
 #include "src/nn/fold.h"
-#include "src/nn/rows.h"
+#include "src/nn/input.h"
 
 namespace bndbm {
 namespace {

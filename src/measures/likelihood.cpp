@@ -1,7 +1,7 @@
 #include <bndbm/measures/likelihood.h>
 
 #include "src/inference/tempered.h"
-#include "src/nn/rows.h"
+#include "src/nn/input.h"
 
 namespace bndbm {
 

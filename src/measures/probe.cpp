@@ -1,7 +1,7 @@
 #include <bndbm/measures/probe.h>
 #include <torch/optim/lbfgs.h>
 
-#include "src/nn/rows.h"
+#include "src/nn/input.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {

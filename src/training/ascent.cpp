@@ -1,5 +1,6 @@
 #include "src/training/ascent.h"
 
+#include "src/nn/layout.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
@@ -13,6 +14,10 @@ constexpr double kUnnormalizedStep = 0.012;
 
 // Orthogonalizing costs far more than a gradient, so it is done for several steps at once.
 constexpr int64_t kOrthogonalInterval = 10;
+
+// At the default rate, γ takes about 500 steps to near its target.
+constexpr double kScalePull = 0.02;
+constexpr double kScaleRate = 0.05;
 
 // The factor that gives an orthogonal matrix like `weight` entries of the right size.
 double orthogonal_scale(const DBMImpl& model, const at::Tensor& weight) {
@@ -41,28 +46,33 @@ at::Tensor orthogonalized(const at::Tensor& matrix) {
   return result;
 }
 
-at::Tensor Ascent::velocity(const at::Tensor& parameter) {
-  at::Tensor& stored = velocities_[parameter.unsafeGetTensorImpl()];
-  stored = stored.defined() ? stored.to(parameter.options()) : at::zeros_like(parameter);
-  return stored;
+void steady_scales(const DBMImpl& model, const std::vector<Gradient>& gradients) {
+  for (int64_t index = 1; index < std::ssize(model.layers); ++index) {
+    const Normalization& norm = model.layers[index]->norm;
+    for (const auto& [parameter, ascent] : gradients) {
+      if (model.options.recipe() == Recipe::Stable && norm && parameter.is_same(norm->scale)) {
+        ascent.mul_(kScaleRate).sub_(parameter - target_scale(model.options, index), kScalePull);
+      }
+    }
+  }
 }
 
-void Ascent::apply(const DBMImpl& model, const std::vector<Gradient>& gradients,
-                   const TrainOptions& options, double rate, int64_t step) {
+void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, double rate, Loop& loop) {
+  const TrainOptions& options = loop.options();
   for (const auto& [parameter, ascent] : gradients) {
     const bool is_weight = parameter.dim() == 2;
     const double decay = is_weight ? options.weight_decay() : 0;
     if (is_weight && options.orthogonalize() == true &&
         !parameter.is_same(model.layers[1]->weight)) {
-      const at::Tensor average = velocity(parameter);
+      const at::Tensor average = loop.kept("velocity", parameter);
       ops::ascend_(average, ascent, {}, 1 - kOrthogonalMomentum, 0, 1);
-      if ((step + 1) % kOrthogonalInterval == 0) {
+      if ((loop.memory.steps + 1) % kOrthogonalInterval == 0) {
         ops::ascend_(parameter, orthogonalized(average) * orthogonal_scale(model, parameter), {},
                      rate * kOrthogonalInterval, 0, decay);
       }
     } else {
       const auto moving =
-          options.momentum() > 0 ? std::optional(velocity(parameter)) : std::nullopt;
+          options.momentum() > 0 ? std::optional(loop.kept("velocity", parameter)) : std::nullopt;
       ops::ascend_(parameter, ascent, moving, rate, options.momentum(), decay);
     }
   }

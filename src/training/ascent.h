@@ -1,24 +1,17 @@
 #pragma once
 
 #include <bndbm/training/gradients.h>
-#include <bndbm/training/options.h>
 
-#include <unordered_map>
+#include "src/training/loop.h"
 
 namespace bndbm {
 
-/// Turns gradients into updates: momentum, weight decay and orthogonalization.
-class Ascent {
- public:
-  /// `options` has no unset value.
-  void apply(const DBMImpl& model, const std::vector<Gradient>& gradients,
-             const TrainOptions& options, double rate, int64_t step);
+/// Under the `stable` recipe, slows the gradient of each γ and adds a pull towards its target. On
+/// its own, that gradient takes γ to 0 and so cuts off the layer.
+void steady_scales(const DBMImpl& model, const std::vector<Gradient>& gradients);
 
- private:
-  at::Tensor velocity(const at::Tensor& parameter);
-
-  std::unordered_map<const c10::TensorImpl*, at::Tensor> velocities_;
-};
+/// Turns a DBM's gradients into an update: momentum, weight decay and orthogonalization.
+void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, double rate, Loop& loop);
 
 /// `matrix` with each singular value moved close to 1, by five Newton-Schulz steps as in Muon.
 at::Tensor orthogonalized(const at::Tensor& matrix);

@@ -1,6 +1,7 @@
 #include <bndbm/training/gradients.h>
 
 #include "src/nn/fold.h"
+#include "src/training/shard_gradients.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
@@ -21,12 +22,11 @@ at::Tensor stacked(const at::Tensor& upper, const at::Tensor& lower) {
 }
 
 // Data rows count positive and chain rows negative, so one product gives both expectations.
-Contrast contrast(const DBMImpl& model, const Tensors& data, const Tensors& chains) {
-  const int64_t rows = data[0].size(0);
-  const int64_t others = chains[0].size(0);
+Contrast contrast(const DBMImpl& model, const Tensors& data, int64_t all_rows,
+                  const Tensors& chains, int64_t all_chains) {
   const at::Tensor row_weights =
-      at::cat({data[0].new_full({rows}, 1.0 / static_cast<double>(rows)),
-               data[0].new_full({others}, -1.0 / static_cast<double>(others))});
+      at::cat({data[0].new_full({data[0].size(0)}, 1.0 / static_cast<double>(all_rows)),
+               data[0].new_full({chains[0].size(0)}, -1.0 / static_cast<double>(all_chains))});
   const auto offset = [&](size_t layer) {
     const at::Tensor& mean = model.layers[layer]->mean;
     return model.is_centered() ? mean : at::zeros_like(mean);
@@ -79,9 +79,14 @@ std::vector<Gradient> gradients(const DBM& model, const Tensors& data, const Ten
               "gradients: expected states for ", model->layers.size(), " layers, got ", data.size(),
               " for the data and ", chains.size(), " for the chains");
   const at::NoGradGuard no_grad;
-  const Contrast sums = contrast(*model, data, chains);
-  const Tensors gain = gains(*model);
-  const Tensors factor = model->options.recipe() == Recipe::Exact ? gain : Tensors(gain.size());
+  return shard_gradients(*model, data, data[0].size(0), chains, chains[0].size(0));
+}
+
+std::vector<Gradient> shard_gradients(const DBMImpl& model, const Tensors& data, int64_t all_rows,
+                                      const Tensors& chains, int64_t all_chains) {
+  const Contrast sums = contrast(model, data, all_rows, chains, all_chains);
+  const Tensors gain = gains(model);
+  const Tensors factor = model.options.recipe() == Recipe::Exact ? gain : Tensors(gain.size());
 
   std::vector<Gradient> result;
   const auto add = [&result](const at::Tensor& parameter, const auto& ascent) {
@@ -90,7 +95,7 @@ std::vector<Gradient> gradients(const DBM& model, const Tensors& data, const Ten
     }
   };
   for (size_t index = 0; index < data.size(); ++index) {
-    const LayerImpl& layer = *model->layers[index];
+    const LayerImpl& layer = *model.layers[index];
     add(layer.weight, [&] {
       const at::Tensor ascent = scaled(sums.pairs[index - 1], factor[index]);
       return factor[index - 1].defined() ? ascent * factor[index - 1].unsqueeze(1) : ascent;
@@ -98,9 +103,9 @@ std::vector<Gradient> gradients(const DBM& model, const Tensors& data, const Ten
     add(layer.bias, [&] { return scaled(sums.units[index], factor[index]); });
     if (layer.norm) {
       add(layer.norm->scale, [&] {
-        return model->has_energy() ? scale_ascent(*model, index, sums, gain)
-                                   : stepwise_scale_term(*model, index, data) -
-                                         stepwise_scale_term(*model, index, chains);
+        return model.has_energy() ? scale_ascent(model, index, sums, gain)
+                                  : stepwise_scale_term(model, index, data) -
+                                        stepwise_scale_term(model, index, chains);
       });
       add(layer.norm->shift, [&] { return sums.units[index].clone(); });
     }

@@ -21,37 +21,62 @@ Tensors sweep(const DBMImpl& model, const EnergyParameters& folded, Tensors& sta
   return expected;
 }
 
+// Exchanges run along the whole ladder, so each rank keeps all of it. Returns the coldest chains.
+Tensors temper(const EnergyParameters& folded, Loop& loop, RandomKey key) {
+  const TrainOptions& options = loop.options();
+  NamedTensors& kept = loop.memory.tensors;
+  const auto name = [](size_t layer) { return "ladder/" + std::to_string(layer); };
+  Tensors ladder;
+  for (size_t layer = 0; kept.contains(name(layer)); ++layer) {
+    ladder.push_back(kept[name(layer)].to(folded.means[0].options()));
+  }
+  if (ladder.empty()) {
+    ladder = initial_states(folded, options.temperatures() * options.chains(), key.fork(0));
+  }
+  ladder = parallel_tempering(folded, ladder, options.temperatures(), options.gibbs_steps(),
+                              (loop.memory.steps + 1) * options.gibbs_steps(), key.fork(2));
+  for (size_t layer = 0; layer < ladder.size(); ++layer) {
+    kept[name(layer)] = ladder[layer];
+    ladder[layer] = Shard(options.group(), options.chains()).of(ladder[layer]);
+  }
+  return ladder;
+}
+
 }  // namespace
 
-Tensors NegativeChains::advance(const DBMImpl& model, const EnergyParameters& folded,
-                                const Tensors& data, const TrainOptions& options, RandomKey key) {
-  ++steps_;
-  const NegativePhase phase = options.negative_phase();
-  if (phase == NegativePhase::Probabilities) {
-    return stepwise_sweeps(folded, data, options.gibbs_steps(), normalizer(model), std::nullopt);
+Dreams negative_phase(const DBMImpl& model, const EnergyParameters& folded, const Tensors& data,
+                      const Shard& shard, Loop& loop, RandomKey key) {
+  const TrainOptions& options = loop.options();
+  const auto sweep_from = [&](Tensors& states, int64_t sweeps, const Shard& own) -> Dreams {
+    return {sweep(model, folded, states, sweeps, options.narrow(), own.key(key).fork(1)),
+            own.total};
+  };
+  const Shard chains(options.group(), options.chains());
+  Tensors states = data;
+  switch (options.negative_phase()) {
+    case NegativePhase::Probabilities:
+      return {stepwise_sweeps(folded, data, options.gibbs_steps(), normalizer(model), std::nullopt),
+              shard.total};
+    case NegativePhase::Contrastive:
+      for (int64_t layer = 1; layer < std::ssize(data); layer += 2) {
+        states[layer] = ops::draw(data[layer], shard.key(key).fork(0).fork(layer));
+      }
+      return sweep_from(states, options.gibbs_steps(), shard);
+    case NegativePhase::Tempering:
+      states = temper(folded, loop, key);
+      return sweep_from(states, 1, chains);
+    case NegativePhase::Persistent:
+      break;
   }
-  const int64_t levels = phase == NegativePhase::Tempering ? options.temperatures() : 1;
-  if (phase == NegativePhase::Contrastive) {
-    states_ = data;
-    for (size_t layer = 1; layer < data.size(); layer += 2) {
-      states_[layer] = ops::draw(data[layer], key.fork(0).fork(static_cast<int64_t>(layer)));
-    }
-  } else if (states_.empty()) {
-    states_ = initial_states(folded, levels * options.chains(), key.fork(0));
+  Tensors& persistent = loop.memory.chains;
+  if (persistent.empty()) {
+    persistent = initial_states(folded, chains.end - chains.first, chains.key(key).fork(0));
   }
   // The model may have moved to another device or dtype since the last step.
-  for (at::Tensor& states : states_) {
-    states = states.to(data[0].options());
+  for (at::Tensor& layer : persistent) {
+    layer = layer.to(data[0].options());
   }
-  if (phase != NegativePhase::Tempering) {
-    return sweep(model, folded, states_, options.gibbs_steps(), options.narrow(), key.fork(1));
-  }
-
-  states_ = parallel_tempering(folded, states_, levels, options.gibbs_steps(),
-                               steps_ * options.gibbs_steps(), key.fork(2));
-  Tensors coldest = c10::fmap(
-      states_, [&](const at::Tensor& states) { return states.slice(0, 0, options.chains()); });
-  return sweep(model, folded, coldest, 1, options.narrow(), key.fork(1));
+  return sweep_from(persistent, options.gibbs_steps(), chains);
 }
 
 }  // namespace bndbm

@@ -1,20 +1,20 @@
 #pragma once
 
 #include <bndbm/nn/dbm.h>
-#include <bndbm/training/options.h>
+
+#include "src/training/loop.h"
 
 namespace bndbm {
 
-/// Gives each step the model's side of the gradient, and keeps the chains that persist.
-class NegativeChains {
- public:
-  /// Each layer's states or probabilities, for a batch whose mean-field values are `data`.
-  Tensors advance(const DBMImpl& model, const EnergyParameters& folded, const Tensors& data,
-                  const TrainOptions& options, RandomKey key);
-
- private:
-  Tensors states_;
-  int64_t steps_ = 0;
+/// One rank's part of the model's side of the gradient.
+struct Dreams {
+  Tensors layers;  ///< States or probabilities.
+  int64_t total;   ///< The chains of all ranks.
 };
+
+/// Advances the chains for a `shard` of a batch, whose mean-field values are `data`. Those that
+/// persist live in the loop's memory.
+Dreams negative_phase(const DBMImpl& model, const EnergyParameters& folded, const Tensors& data,
+                      const Shard& shard, Loop& loop, RandomKey key);
 
 }  // namespace bndbm

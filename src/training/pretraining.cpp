@@ -1,7 +1,6 @@
 #include "src/training/pretraining.h"
 
-#include "src/nn/rows.h"
-#include "src/training/epochs.h"
+#include "src/nn/input.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
@@ -29,23 +28,48 @@ struct Stage {
   }
 
   // CD-1: the doubled conditionals have no joint distribution for chains to persist in.
-  void learn(const at::Tensor& data, double rate, double decay, RandomKey key) {
+  void learn(const at::Tensor& data, const Batch& batch, Loop& loop, RandomKey key) {
     const at::Tensor hidden = up(data);
     const at::Tensor dream = ops::draw(down(ops::draw(hidden, key.fork(0))), key.fork(1));
-    const at::Tensor share = data.new_full({data.size(0)}, 1.0 / static_cast<double>(data.size(0)));
+    const at::Tensor share =
+        data.new_full({data.size(0)}, 1.0 / static_cast<double>(batch.shard.total));
     const at::Tensor row_weights = at::cat({share, -share});
     const at::Tensor below = at::cat({data, dream});
-    const auto [pairs, units] =
+    auto [pairs, units] =
         ops::moments(below, at::cat({hidden, up(dream)}), row_weights, mean_below, mean_above);
-    ops::ascend_(weight, pairs, {}, rate, 0, decay);
-    bias_above.add_(units, rate);
-    bias_below.add_(column_sums(below, row_weights), rate);
+    at::Tensor units_below = column_sums(below, row_weights);
+    at::Tensor activity = column_sums(hidden, share);
+    loop.sum({&pairs, &units, &units_below, &activity});
 
-    const at::Tensor move = 0.01 * (column_sums(hidden, share) - mean_above);
+    ops::ascend_(weight, pairs, {}, batch.rate, 0, loop.options().weight_decay());
+    bias_above.add_(units, batch.rate);
+    bias_below.add_(units_below, batch.rate);
+    const at::Tensor move = 0.01 * (activity - mean_above);
     mean_above += move;
     bias_below.add_(weight.mv(move), downward_copies);
   }
 };
+
+// The stage below layer `index`, whose biases live in the loop's memory.
+Stage stage_of(DBMImpl& model, size_t index, Loop& loop) {
+  const LayerImpl& below = *model.layers[index - 1];
+  const LayerImpl& layer = *model.layers[index];
+  Stage stage{layer.weight,
+              loop.kept("pretraining below", below.bias),
+              loop.kept("pretraining above", layer.bias),
+              below.mean,
+              layer.mean,
+              index + 1 < model.layers.size() ? 2.0 : 1.0,
+              index > 1 ? 2.0 : 1.0};
+  if (static_cast<int64_t>(index) > loop.memory.layer) {
+    // A normalized layer's first weights are large, as their size does not matter there. Here it
+    // does.
+    layer.weight.mul_(layer.norm ? 0.05 / std::max(layer.options.weight_std(), 0.05) : 1);
+    stage.bias_below.copy_(below.mean.logit(1e-3));
+    stage.bias_above.copy_(layer.bias);
+  }
+  return stage;
+}
 
 // Gives each layer the average of its biases in the two RBMs that share it.
 void join(DBMImpl& model, const std::vector<Stage>& stages) {
@@ -76,38 +100,32 @@ void undo_normalization(LayerImpl& layer) {
 
 }  // namespace
 
-void pretrain(DBMImpl& model, const at::Tensor& rows, const TrainOptions& options, RandomKey key) {
-  const EpochPlan plan{options.pretrain_epochs(), options.batch_size(),
-                       options.learning_rate().value(), options.schedule().value()};
+bool pretrain(DBMImpl& model, const Rows& rows, Loop& loop, RandomKey key) {
   std::vector<Stage> stages;
-  for (size_t index = 1; index < model.layers.size(); ++index) {
-    const LayerImpl& below = *model.layers[index - 1];
-    const LayerImpl& layer = *model.layers[index];
-    // A normalized layer's first weights are large, as their size does not matter there. Here it
-    // does.
-    layer.weight.mul_(layer.norm ? 0.05 / std::max(layer.options.weight_std(), 0.05) : 1);
-    Stage stage{layer.weight,         below.mean.logit(1e-3),
-                layer.bias.clone(),   below.mean,
-                layer.mean,           index + 1 < model.layers.size() ? 2.0 : 1.0,
-                index > 1 ? 2.0 : 1.0};
-    const RandomKey layer_key = key.fork(static_cast<int64_t>(index));
-    for_each_batch(rows, plan, layer_key.fork(0), [&](const at::Tensor& batch, Progress progress) {
-      const RandomKey step_key = layer_key.fork(progress.step);
-      at::Tensor data = training_input(model, rows.index_select(0, batch), step_key.fork(-1));
-      for (size_t lower = 0; lower < stages.size(); ++lower) {
-        data = ops::draw(stages[lower].up(data), step_key.fork(2 + static_cast<int64_t>(lower)));
+  for (int64_t index = 1; index < std::ssize(model.layers); ++index) {
+    Stage stage = stage_of(model, index, loop);
+    const RandomKey layer_key = key.fork(index);
+    const auto step = [&](const Batch& batch) {
+      const RandomKey step_key = batch.shard.key(layer_key).fork(loop.memory.done);
+      at::Tensor data = training_input(model, rows.take(batch.numbers), step_key.fork(-1));
+      for (int64_t lower = 0; lower < std::ssize(stages); ++lower) {
+        data = ops::draw(stages[lower].up(data), step_key.fork(2 + lower));
       }
-      stage.learn(data, progress.learning_rate * batch_share(batch, rows, plan.batch_size),
-                  options.weight_decay(), step_key);
-      progress.pretraining_layer = static_cast<int64_t>(index);
-      if (options.on_progress()) {
-        options.on_progress()(progress);
-      }
-    });
+      stage.learn(data, batch, loop, step_key);
+    };
+    const Phase phase{.rows = rows.size(),
+                      .epochs = loop.options().pretrain_epochs(),
+                      .order = layer_key.fork(0),
+                      .step = step,
+                      .pretraining_layer = index};
+    if (index >= loop.memory.layer && !loop.run(phase)) {
+      return false;
+    }
     stages.push_back(stage);
   }
   join(model, stages);
   calibrate(model, rows, key.fork(0), undo_normalization);
+  return true;
 }
 
 }  // namespace bndbm

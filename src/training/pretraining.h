@@ -1,12 +1,13 @@
 #pragma once
 
 #include <bndbm/nn/dbm.h>
-#include <bndbm/training/options.h>
+
+#include "src/training/loop.h"
 
 namespace bndbm {
 
 /// Greedy layer-wise pretraining (Salakhutdinov and Hinton, 2009) of an initialized model, on
-/// checked rows and without grad mode. `options` has no unset value.
-void pretrain(DBMImpl& model, const at::Tensor& rows, const TrainOptions& options, RandomKey key);
+/// checked rows and without grad mode. Returns false if the loop was told to stop.
+bool pretrain(DBMImpl& model, const Rows& rows, Loop& loop, RandomKey key);
 
 }  // namespace bndbm

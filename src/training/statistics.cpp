@@ -1,8 +1,8 @@
 #include "src/training/statistics.h"
 
 #include "src/nn/fold.h"
-#include "src/nn/rows.h"
-#include "src/training/epochs.h"
+#include "src/nn/input.h"
+#include "src/training/loop.h"
 
 namespace bndbm {
 namespace {
@@ -81,20 +81,18 @@ at::Tensor column_sums(const at::Tensor& states, const at::Tensor& row_weights) 
   return std::get<1>(ops::margins(states, row_weights, states.new_zeros({states.size(1)})));
 }
 
-at::Tensor visible_means(const DBMImpl& model, const at::Tensor& rows) {
-  at::Tensor sums = at::zeros_like(model.layers[0]->mean, at::kDouble);
-  for (const at::Tensor& part : rows.split(kCalibrationRows)) {
-    sums.add_(column_means(inference_input(model, part)), part.size(0));
-  }
+at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binarize) {
+  at::Tensor sums = at::zeros({rows.width()}, like.options().dtype(at::kDouble));
+  for_each_slice(rows, kCalibrationRows, [&](const at::Tensor& part, int64_t /*first*/) {
+    sums.add_(column_means(inference_input(part, like, binarize)), part.size(0));
+  });
   // Half a row on and half a row off are added, as in Jeffreys' prior.
-  return ((sums + 0.5) / (rows.size(0) + 1))
-      .clamp(1e-3, 1 - 1e-3)
-      .to(model.layers[0]->mean.dtype());
+  return ((sums + 0.5) / (rows.size() + 1)).clamp(1e-3, 1 - 1e-3).to(like.dtype());
 }
 
-void initialize(DBMImpl& model, const at::Tensor& rows, RandomKey key) {
+void initialize(DBMImpl& model, const Rows& rows, RandomKey key) {
   LayerImpl& visible = *model.layers[0];
-  visible.mean.copy_(visible_means(model, rows));
+  visible.mean.copy_(data_means(rows, visible.mean, model.options.binarize()));
   if (model.options.recipe() != Recipe::Paper) {
     visible.bias.copy_(visible.mean.logit());
   }
@@ -112,7 +110,7 @@ void initialize(DBMImpl& model, const at::Tensor& rows, RandomKey key) {
   model.initialized.fill_(1);
 }
 
-void calibrate(DBMImpl& model, const at::Tensor& rows, RandomKey key,
+void calibrate(DBMImpl& model, const Rows& rows, RandomKey key,
                const std::function<void(LayerImpl&)>& after_layer) {
   if (!model.has_energy()) {
     store_step_statistics(model, spread_rows(rows, kCalibrationRows), kCalibrationRows,
@@ -180,8 +178,8 @@ void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows) {
   }
 }
 
-void store_step_statistics(DBMImpl& model, const at::Tensor& rows, int64_t batch_size,
-                           int64_t steps, RandomKey key) {
+void store_step_statistics(DBMImpl& model, const Rows& rows, int64_t batch_size, int64_t steps,
+                           RandomKey key) {
   Tensors sums;
   Tensors squares;
   for (const Layer& layer : model.layers) {
@@ -203,16 +201,15 @@ void store_step_statistics(DBMImpl& model, const at::Tensor& rows, int64_t batch
   const EnergyParameters raw = fold(model);
   int64_t batches = 0;
   for (const at::Tensor& batch :
-       shuffled(rows, key.fork(-1)).split(std::max<int64_t>(batch_size, 2))) {
-    const at::Tensor input =
-        training_input(model, rows.index_select(0, batch), key.fork(batches++));
+       shuffled(rows.size(), key.fork(-1)).split(std::max<int64_t>(batch_size, 2))) {
+    const at::Tensor input = training_input(model, rows.take(batch), key.fork(batches++));
     stepwise_mean_field(raw, input, steps, record);
   }
   // Each batch spends one degree of freedom on its own mean.
-  const int64_t freedom = std::max<int64_t>(rows.size(0) - batches, 1);
+  const int64_t freedom = std::max<int64_t>(rows.size() - batches, 1);
   for (size_t layer = 0; layer < model.layers.size(); ++layer) {
     if (const Normalization& norm = model.layers[layer]->norm) {
-      norm->running_mean.set_data(sums[layer] / rows.size(0));
+      norm->running_mean.set_data(sums[layer] / rows.size());
       norm->running_var.set_data(squares[layer] / freedom);
     }
   }

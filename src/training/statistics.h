@@ -3,21 +3,23 @@
 #pragma once
 
 #include <bndbm/nn/dbm.h>
+#include <bndbm/nn/rows.h>
 
 namespace bndbm {
 
 /// `row_weights @ states`, added in an order that does not depend on the number of threads.
 at::Tensor column_sums(const at::Tensor& states, const at::Tensor& row_weights);
 
-/// The mean of each column of `rows` as the model sees them, kept away from 0 and 1.
-at::Tensor visible_means(const DBMImpl& model, const at::Tensor& rows);
+/// The mean of each column of `rows` as a model sees them, kept away from 0 and 1. The result has
+/// the device and dtype of `like`.
+at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binarize);
 
 /// Sets a new model's visible means and biases and its normalization statistics from `rows`.
-void initialize(DBMImpl& model, const at::Tensor& rows, RandomKey key);
+void initialize(DBMImpl& model, const Rows& rows, RandomKey key);
 
 /// Sets the normalization statistics to those of one bottom-up pass over some of `rows`.
 /// `after_layer` may change a layer's normalization before the pass goes on through it.
-void calibrate(DBMImpl& model, const at::Tensor& rows, RandomKey key,
+void calibrate(DBMImpl& model, const Rows& rows, RandomKey key,
                const std::function<void(LayerImpl&)>& after_layer = {});
 
 /// Means over a batch. The parts that several processes observe add up to the whole.
@@ -36,7 +38,7 @@ void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows);
 
 /// Stores, for each unit and each of `steps` mean-field steps, the population mean and unbiased
 /// variance of the signal over batches of `rows`: the inference statistics of the `paper` recipe.
-void store_step_statistics(DBMImpl& model, const at::Tensor& rows, int64_t batch_size,
-                           int64_t steps, RandomKey key);
+void store_step_statistics(DBMImpl& model, const Rows& rows, int64_t batch_size, int64_t steps,
+                           RandomKey key);
 
 }  // namespace bndbm

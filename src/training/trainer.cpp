@@ -1,18 +1,18 @@
 #include <bndbm/training/trainer.h>
 
+#include "src/nn/description.h"
 #include "src/nn/fold.h"
-#include "src/nn/rows.h"
+#include "src/nn/input.h"
 #include "src/training/ascent.h"
 #include "src/training/divergence.h"
-#include "src/training/epochs.h"
+#include "src/training/names.h"
 #include "src/training/negative_phase.h"
 #include "src/training/pretraining.h"
+#include "src/training/shard_gradients.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
 namespace {
-
-constexpr int64_t kStepsBetweenChecks = 100;
 
 // The independent uses of randomness.
 enum Purpose : uint8_t { kStart, kPretraining, kOrder, kInput, kChains, kStatistics, kPopulation };
@@ -26,22 +26,14 @@ TrainOptions with_recipe_defaults(TrainOptions options, const DBMOptions& model)
       .mean_field_steps(options.mean_field_steps().value_or(model.mean_field_steps()));
 }
 
-void check(const TrainOptions& options, const DBMImpl& model) {
-  const auto at_least = [](const char* name, auto value, int least) {
-    TORCH_CHECK(std::isfinite(value) && value >= least, "Trainer: expected ", name, " of ", least,
-                " or more, got ", value);
-  };
-  at_least("epochs", options.epochs().value_or(0), 0);
-  at_least("pretrain_epochs", options.pretrain_epochs(), 0);
-  at_least("a batch_size", options.batch_size(), 1);
-  at_least("chains", options.chains(), 1);
-  at_least("mean_field_steps", options.mean_field_steps().value(), 1);
-  at_least("gibbs_steps", options.gibbs_steps(), 1);
-  at_least("temperatures", options.temperatures(), 2);
-  at_least("a learning_rate", options.learning_rate().value(), 0);
-  at_least("a weight_decay", options.weight_decay(), 0);
+void check_for_dbm(const TrainOptions& options, const DBMImpl& model) {
+  check_at_least("pretrain_epochs", options.pretrain_epochs(), 0);
+  check_at_least("chains", options.chains(), 1);
+  check_at_least("mean_field_steps", options.mean_field_steps().value(), 1);
+  check_at_least("gibbs_steps", options.gibbs_steps(), 1);
+  check_at_least("temperatures", options.temperatures(), 2);
   TORCH_CHECK(options.momentum() >= 0 && options.momentum() < 1,
-              "Trainer: expected a momentum in [0, 1), got ", options.momentum());
+              "expected a momentum in [0, 1), got ", options.momentum());
   if (!model.has_energy()) {
     TORCH_CHECK(options.negative_phase() != NegativePhase::Tempering,
                 "tempering needs an energy, but ", kNoEnergy);
@@ -49,7 +41,25 @@ void check(const TrainOptions& options, const DBMImpl& model) {
         options.batch_size() > 1 && options.chains() > 1,
         "the paper recipe normalizes by the batch, so it needs a batch size and chains of 2 "
         "or more");
+    TORCH_CHECK(options.group().size == 1,
+                "the paper recipe normalizes by the whole batch at every inference step, so it "
+                "trains in one process; the stable and exact recipes train in several");
   }
+}
+
+Json settings_of(const DBMImpl& model, const TrainOptions& options, int64_t epochs) {
+  Json settings = describe(model);
+  settings.update({{"epochs", epochs},
+                   {"chains", options.chains()},
+                   {"momentum", options.momentum()},
+                   {"orthogonalize", options.orthogonalize().value()},
+                   {"training mean_field_steps", options.mean_field_steps().value()},
+                   {"gibbs_steps", options.gibbs_steps()},
+                   {"negative_phase", name_of(kPhaseNames, options.negative_phase())},
+                   {"temperatures", options.temperatures()},
+                   {"pretrain_epochs", options.pretrain_epochs()},
+                   {"narrow", options.narrow()}});
+  return settings;
 }
 
 }  // namespace
@@ -58,50 +68,56 @@ class Trainer::Run {
  public:
   Run(DBM model, const TrainOptions& options, RandomKey key)
       : model_(std::move(model)),
-        options_(with_recipe_defaults(options, model_->options)),
-        rate_(options_.learning_rate().value()),
-        key_(key) {
-    check(options_, *model_);
+        loop_(*model_, with_recipe_defaults(options, model_->options), key),
+        options_(loop_.options()),
+        rate_(options_.learning_rate().value()) {
+    check_for_dbm(options_, *model_);
   }
 
-  void fit(const at::Tensor& data) {
-    const at::Tensor rows = training_rows(data, /*may_wait=*/true);
-    if (start(rows) && options_.pretrain_epochs() > 0) {
-      pretrain(*model_, rows, options_, key(kPretraining));
+  bool fit(const Rows& rows) {
+    check_data(rows);
+    const int64_t epochs = epochs_for(options_, rows.size());
+    const bool resumes = loop_.begin(settings_of(*model_, options_, epochs), {rows});
+    const bool is_new = start(rows);
+    const bool pretrains =
+        resumes ? loop_.memory.layer > 0 : is_new && options_.pretrain_epochs() > 0;
+    if (pretrains && !pretrain(*model_, rows, loop_, key(kPretraining))) {
+      return false;
     }
-    const EpochPlan plan{epochs_for(options_, rows.size(0)), options_.batch_size(), rate_,
-                         options_.schedule().value()};
-    for_each_batch(rows, plan, key(kOrder), [&](const at::Tensor& batch, const Progress& progress) {
-      update(rows.index_select(0, batch),
-             progress.learning_rate * batch_share(batch, rows, plan.batch_size));
-      if (progress.step % kStepsBetweenChecks == 0) {
-        check_weights(*model_, rate_);
-      }
-      if (options_.on_progress()) {
-        // The callback may measure the model at the end of an epoch, so it is made usable.
-        if (progress.ends_epoch) {
-          settle(spread_rows(rows, 2 * plan.batch_size));
-        }
-        options_.on_progress()(progress);
-      }
-    });
-    finish(rows);
+    const int64_t steps_before = loop_.memory.steps - (pretrains ? 0 : loop_.memory.done);
+    const bool finished = loop_.run(
+        {.rows = rows.size(),
+         .epochs = epochs,
+         .order = loop_.memory.key.fork(kOrder).fork(steps_before),
+         .step =
+             [&](const Batch& batch) { update(rows.take(batch.numbers), batch.shard, batch.rate); },
+         .check = [&] { check_weights(*model_, rate_); },
+         .end_epoch =
+             [&](Progress&) {
+               // The callback may measure the model now, so it is made usable.
+               if (options_.on_progress()) {
+                 settle(spread_rows(rows, 2 * std::min(options_.batch_size(), rows.size())));
+               }
+               return true;
+             }});
+    finished ? conclude(rows) : model_->eval();
+    return finished;
   }
 
   void step(const at::Tensor& data, double rate_factor) {
-    TORCH_CHECK(std::isfinite(rate_factor) && rate_factor >= 0,
-                "Trainer::step: expected a rate_factor of 0 or more, got ", rate_factor);
-    const at::Tensor rows = training_rows(data, /*may_wait=*/false);
-    start(rows);
+    check_at_least("a rate_factor", rate_factor, 0);
+    const at::Tensor rows = users_rows(data);
     for (const at::Tensor& batch : rows.split(options_.batch_size())) {
-      update(batch, rate_factor * rate_ * batch_share(batch, rows, options_.batch_size()));
+      const Shard shard(options_.group(), batch.size(0));
+      update(shard.of(batch), shard,
+             rate_factor * rate_ * batch_share(shard.total, rows.size(0), options_.batch_size()));
     }
   }
 
   void backward(const at::Tensor& batch) {
-    const at::Tensor rows = training_rows(batch, /*may_wait=*/false);
-    start(rows);
-    learn(rows, [](const std::vector<Gradient>& found) {
+    const at::Tensor rows = users_rows(batch);
+    const Shard shard(options_.group(), rows.size(0));
+    learn(shard.of(rows), shard, [](const std::vector<Gradient>& found) {
       for (const auto& [parameter, ascent] : found) {
         at::Tensor& grad = parameter.mutable_grad();
         grad = grad.defined() ? grad.sub_(ascent) : -ascent;
@@ -109,29 +125,39 @@ class Trainer::Run {
     });
   }
 
-  void finish(const at::Tensor& data) {
-    const at::Tensor rows = training_rows(data, /*may_wait=*/true);
+  void finish(const Rows& rows) {
+    check_data(rows);
     start(rows);
-    settle(rows);
-    check_weights(*model_, rate_);
-    check_reconstruction(*model_, rows, rate_);
+    conclude(rows);
   }
 
  private:
-  [[nodiscard]] RandomKey key(Purpose purpose) const { return key_.fork(purpose).fork(steps_); }
+  [[nodiscard]] RandomKey key(Purpose purpose) const {
+    return loop_.memory.key.fork(purpose).fork(loop_.memory.steps);
+  }
 
-  // Checking values on another device makes the host wait for it, which a step must not.
-  [[nodiscard]] at::Tensor training_rows(const at::Tensor& data, bool may_wait) const {
-    at::Tensor rows = as_rows(data, model_->options.sizes().front());
+  void check_data(const Rows& rows) const {
+    TORCH_CHECK(rows.size() > 0, "there are no rows to train on");
+    check_rows(rows, model_->options.sizes().front());
+  }
+
+  // The rows of a step in the user's own loop, which the first such step also starts.
+  at::Tensor users_rows(const at::Tensor& data) {
+    at::Tensor rows = as_rows(data.detach(), model_->options.sizes().front());
     TORCH_CHECK(rows.size(0) > 0, "there are no rows to train on");
-    if (may_wait || rows.is_cpu()) {
+    // Checking values on another device makes the host wait for it, which a step must not.
+    if (rows.is_cpu()) {
       check_values(rows);
+    }
+    if (!started_) {
+      loop_.synchronize();
+      start(rows);
     }
     return rows;
   }
 
   // Returns whether the model was new.
-  bool start(const at::Tensor& rows) {
+  bool start(const Rows& rows) {
     const bool is_new = !std::exchange(started_, true) && !model_->initialized.item<bool>();
     if (is_new) {
       initialize(*model_, rows, key(kStart));
@@ -139,7 +165,7 @@ class Trainer::Run {
     return is_new;
   }
 
-  void settle(const at::Tensor& rows) {
+  void settle(const Rows& rows) {
     if (!model_->has_energy()) {
       const int64_t steps = std::max({model_->options.mean_field_steps(),
                                       options_.mean_field_steps().value(), options_.gibbs_steps()});
@@ -148,32 +174,51 @@ class Trainer::Run {
     model_->eval();
   }
 
-  void update(const at::Tensor& batch, double rate) {
-    learn(batch, [&](const std::vector<Gradient>& found) {
-      ascent_.apply(*model_, found, options_, rate, steps_);
-    });
+  void conclude(const Rows& rows) {
+    settle(rows);
+    check_weights(*model_, rate_);
+    check_reconstruction(*model_, rows, rate_);
+  }
+
+  void update(const at::Tensor& rows, const Shard& shard, double rate) {
+    learn(rows, shard,
+          [&](const std::vector<Gradient>& found) { ascend(*model_, found, rate, loop_); });
   }
 
   template <typename Use>
-  void learn(const at::Tensor& batch, const Use& use_gradients) {
+  void learn(const at::Tensor& rows, const Shard& shard, const Use& use_gradients) {
     model_->train();
     const EnergyParameters folded = fold(*model_);
-    const Tensors data = infer(*model_, folded, training_input(*model_, batch, key(kInput)),
-                               options_.mean_field_steps().value());
-    const Tensors dreams = chains_.advance(*model_, folded, data, options_, key(kChains));
-    const Observations seen = observe(*model_, data, batch.size(0), steps_, key(kStatistics));
-    use_gradients(gradients(model_, data, dreams));
-    track_statistics(*model_, seen, batch.size(0));
-    ++steps_;
+    const Tensors data =
+        infer(*model_, folded, training_input(*model_, rows, shard.key(key(kInput))),
+              options_.mean_field_steps().value());
+    const Dreams dreams = negative_phase(*model_, folded, data, shard, loop_, key(kChains));
+    Observations seen =
+        observe(*model_, data, shard.total, loop_.memory.steps, shard.key(key(kStatistics)));
+    std::vector<Gradient> found =
+        shard_gradients(*model_, data, shard.total, dreams.layers, dreams.total);
+
+    std::vector<at::Tensor*> parts;
+    parts.reserve(found.size());
+    for (Gradient& gradient : found) {
+      parts.push_back(&gradient.ascent);
+    }
+    for (Tensors* statistics : {&seen.deviations, &seen.squares, &seen.activities}) {
+      for (at::Tensor& part : *statistics) {
+        parts.push_back(&part);
+      }
+    }
+    loop_.sum(parts);
+    steady_scales(*model_, found);
+    use_gradients(found);
+    track_statistics(*model_, seen, shard.total);
+    ++loop_.memory.steps;
   }
 
   DBM model_;
-  TrainOptions options_;
+  Loop loop_;
+  const TrainOptions& options_;
   double rate_;
-  RandomKey key_;
-  NegativeChains chains_;
-  Ascent ascent_;
-  int64_t steps_ = 0;
   bool started_ = false;
 };
 
@@ -185,9 +230,9 @@ Trainer::~Trainer() = default;
 Trainer::Trainer(Trainer&& other) noexcept = default;
 Trainer& Trainer::operator=(Trainer&& other) noexcept = default;
 
-void Trainer::fit(const at::Tensor& data) {
+bool Trainer::fit(const Rows& data) {
   const at::NoGradGuard no_grad;
-  run_->fit(data);
+  return run_->fit(data);
 }
 
 void Trainer::step(const at::Tensor& data, double rate_factor) {
@@ -200,7 +245,7 @@ void Trainer::backward(const at::Tensor& batch) {
   run_->backward(batch);
 }
 
-void Trainer::finish(const at::Tensor& data) {
+void Trainer::finish(const Rows& data) {
   const at::NoGradGuard no_grad;
   run_->finish(data);
 }

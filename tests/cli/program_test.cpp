@@ -1,43 +1,9 @@
-#include <nlohmann/json.hpp>
+#include "tests/cli/program.h"
 
 #include "tests/support/oracle.h"
-#include "tests/support/process.h"
 
 namespace bndbm::testing {
 namespace {
-
-using nlohmann::json;
-
-class Program : public ::testing::Test {
- protected:
-  void SetUp() override {
-    write_data(rows, folder.path("rows.npy"));
-    save(model, folder.path("model.pt"));
-  }
-
-  json result_of(const std::string& arguments) {
-    const Outcome outcome = run_in(folder, "bndbm " + arguments + " --json");
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return json::parse(outcome.out);
-  }
-
-  // One line that gives the cause, and no file touched.
-  void expect_refusal(const std::string& command, int status, const std::string& cause) {
-    const auto names = folder.names();
-    const std::string before = folder.read("model.pt");
-    const Outcome outcome = run_in(folder, command);
-    EXPECT_EQ(outcome.status, status) << command;
-    EXPECT_THAT(outcome.err, ::testing::MatchesRegex("(epoch [^\n]*\n)*bndbm: [^\n]*\n"));
-    EXPECT_THAT(outcome.err, HasSubstr(cause));
-    EXPECT_EQ(outcome.out, "");
-    EXPECT_EQ(folder.names(), names);
-    EXPECT_TRUE(folder.read("model.pt") == before);
-  }
-
-  Folder folder;
-  Tensor rows = bars_and_stripes(3, 10);
-  DBM model = trained_model(DBMOptions({9, 5, 3}));
-};
 
 TEST_F(Program, TrainsOneModelFromOneSeed) {
   const std::string train =
@@ -56,13 +22,13 @@ TEST_F(Program, TrainsOneModelFromOneSeed) {
 
 TEST_F(Program, WritesFeaturesAndSamples) {
   result_of("features model.pt rows.npy --out top.csv");
-  EXPECT_TRUE(read_data(folder.path("top.csv")).rows.equal(model->forward(rows)));
+  EXPECT_TRUE(table("top.csv").equal(model->forward(rows)));
   result_of("features model.pt rows.npy --layer 1 --out first.npy");
-  EXPECT_TRUE(read_data(folder.path("first.npy")).rows.equal(model->mean_field(rows)[0]));
+  EXPECT_TRUE(table("first.npy").equal(model->mean_field(rows)[0]));
   EXPECT_EQ(result_of("features model.pt rows.npy --layer all --out all.npy")["columns"], 8);
 
   result_of("sample model.pt --count 7 --steps 5 --out samples.npy");
-  const Tensor samples = read_data(folder.path("samples.npy")).rows;
+  const Tensor samples = table("samples.npy");
   EXPECT_EQ(samples.sizes(), at::IntArrayRef({7, 9}));
   EXPECT_TRUE(samples.equal(samples.round()));
   result_of("sample model.pt --out samples.png");

@@ -1,7 +1,6 @@
 #include <png.h>
-#include <zlib.h>
 
-#include "src/io/records.h"
+#include "src/io/data/records.h"
 #include "tests/support/process.h"
 
 namespace bndbm::testing {
@@ -18,14 +17,6 @@ Dataset read_bytes(const std::string& bytes, const ReadOptions& options = {}) {
 
 std::string complaint_about(const std::string& bytes, const ReadOptions& options = {}) {
   return error_of([&] { read_bytes(bytes, options); });
-}
-
-std::string gzipped(const std::string& bytes) {
-  const Folder folder;
-  gzFile file = gzopen(folder.path("packed").c_str(), "wb");
-  gzwrite(file, bytes.data(), bytes.size());
-  gzclose(file);
-  return folder.read("packed");
 }
 
 TEST(Csv, AsPeopleSaveItGivesTheCleanResult) {
@@ -51,14 +42,14 @@ TEST(Csv, AsPeopleSaveItGivesTheCleanResult) {
            "ID,a,b,c\n7,0,1,0.5\n8,1,0.25,0\n",
        }) {
     EXPECT_EQ(complaint_about(text), "no error") << text;
-    EXPECT_TRUE(is_close(read_bytes(text).rows, kTable, 0)) << text;
+    EXPECT_TRUE(is_close(read_bytes(text).rows.tensor(), kTable, 0)) << text;
   }
 }
 
 TEST(Csv, TakesALabelColumnAndAScale) {
   const Dataset data = read_bytes("a,Kind,b,c\n0,cat,4,2\n4,\"dog, big\",1,0\n",
                                   ReadOptions().label_column("kind").scale(4));
-  EXPECT_TRUE(data.rows.equal(kTable));
+  EXPECT_TRUE(data.rows.tensor().equal(kTable));
   EXPECT_THAT(data.columns, ::testing::ElementsAre("a", "b", "c"));
   EXPECT_THAT(data.labels, ::testing::ElementsAre("cat", "dog, big"));
 }
@@ -79,13 +70,53 @@ TEST(Csv, NamesThePlaceOfWhatItCannotRead) {
               HasSubstr("UTF-16"));
   EXPECT_THAT(complaint_about("a,b\n0,1\n", ReadOptions().label_column("y")),
               HasSubstr("no column 'y'"));
-  EXPECT_TRUE(read_bytes("0,,1\n1,NA,0\n").rows.select(1, 1).isnan().all().item<bool>());
+  EXPECT_TRUE(read_bytes("0,,1\n1,NA,0\n").rows.tensor().select(1, 1).isnan().all().item<bool>());
 }
 
 TEST(Csv, WritesTextThatASpreadsheetDoesNotRun) {
   EXPECT_EQ(text_cell("=SUM(A1)"), "'=SUM(A1)");
   EXPECT_EQ(text_cell("a,\"b\""), "\"a,\"\"b\"\"\"");
   EXPECT_EQ(text_cell("-1"), "-1");
+}
+
+TEST(Csv, KeepsItsIndexAndGuardedNames) {
+  const Dataset data = read_bytes("Id,'=a,b\nr1,0,1\nr2,1,1\n");
+  EXPECT_THAT(data.columns, ::testing::ElementsAre("=a", "b"));
+  EXPECT_EQ(data.index_name, "Id");
+  EXPECT_THAT(data.row_names, ::testing::ElementsAre("r1", "r2"));
+  EXPECT_THAT(complaint_about("gr\xF6\xDF,b\n0,1\n"), HasSubstr("not UTF-8"));
+}
+
+TEST(Csv, TellsAnEmptyColumnFromAStraySeparator) {
+  EXPECT_EQ(read_bytes("a,b,c\n1,0,\n1,1,\n").rows.width(), 3);
+  EXPECT_EQ(read_bytes("a,b,\n1,0,\n1,1,\n").rows.width(), 2);
+  EXPECT_EQ(read_bytes("1,0,\n1,1,\n", ReadOptions().width(3)).rows.width(), 3);
+  EXPECT_EQ(read_bytes(",0,1\n1,1,0\n", ReadOptions().width(3)).rows.size(), 2);
+}
+
+TEST(Csv, RefusesANumberThatMayGroupThousands) {
+  EXPECT_THAT(complaint_about("a,b\n7,\"1,234\"\n"),
+              HasSubstr("line 2, column 2 holds '1,234', which may"));
+  EXPECT_THAT(complaint_about("a;b\n1.234;0,5\n"),
+              HasSubstr("line 2, column 1 holds '1.234', which may"));
+  for (const char* text : {"a;b\n1,234;0\n", "a,b\n1.234,0\n", "a\tb\n1,234\t0,5\n"}) {
+    EXPECT_FLOAT_EQ(read_bytes(text).rows.tensor()[0][0].item<float>(), 1.234F) << text;
+  }
+}
+
+TEST(Data, StaysCompact) {
+  EXPECT_EQ(read_bytes("0,255\n1,TRUE\n").rows.stored().nbytes(), 4);
+  EXPECT_EQ(read_bytes(kIdx).rows.stored().nbytes(), 4);
+  EXPECT_TRUE(is_close(read_bytes("0,255\n256,-1\n").rows.tensor(),
+                       torch::tensor({{0, 255}, {256, -1}}), 0));
+}
+
+TEST(Data, PastALimitIsRefused) {
+  EXPECT_THAT(complaint_about(gzipped("\0\0\x08\x02\0\x10\0\0\0\x10\0\0"s)), HasSubstr("16 GiB"));
+  EXPECT_THAT(complaint_about(gzipped(kIdx + std::string(1 << 22, 'x'))), HasSubstr("is longer"));
+  EXPECT_THAT(complaint_about(gzipped(std::string(65 << 20, '1'))), HasSubstr("limit of 64 MiB"));
+  EXPECT_THAT(complaint_about("1" + std::string(1'000'000, ',')),
+              HasSubstr("limit of 1000000 cells"));
 }
 
 TEST(Labels, LoseTheirHeaderAndIndex) {
@@ -103,10 +134,12 @@ TEST(Labels, LoseTheirHeaderAndIndex) {
 TEST(Idx, GivesScaledImagesGzippedOrNot) {
   for (const std::string& bytes : {kIdx, gzipped(kIdx)}) {
     const Dataset data = read_bytes(bytes);
-    EXPECT_TRUE(is_close(data.rows, torch::tensor({{0.0, 1.0}, {0.2, 0.4}}), 1e-7));
+    EXPECT_TRUE(is_close(data.rows.tensor(), torch::tensor({{0.0, 1.0}, {0.2, 0.4}}), 1e-7));
     EXPECT_THAT(data.image_shape, ::testing::ElementsAre(1, 2));
   }
-  EXPECT_TRUE(read_bytes(kIdx, ReadOptions().scale(255)).rows.equal(read_bytes(kIdx).rows));
+  EXPECT_TRUE(read_bytes(kIdx, ReadOptions().scale(255))
+                  .rows.tensor()
+                  .equal(read_bytes(kIdx).rows.tensor()));
 }
 
 TEST(Npy, IsReadInEveryDtypeByteOrderAndLayout) {
@@ -117,7 +150,7 @@ TEST(Npy, IsReadInEveryDtypeByteOrderAndLayout) {
   ASSERT_EQ(run_in(folder, python("io/write_arrays.py")).err, "");
   ASSERT_EQ(folder.names().size(), 48);
   for (const std::string& name : folder.names()) {
-    EXPECT_TRUE(is_close(read_data(folder.path(name)).rows,
+    EXPECT_TRUE(is_close(read_data(folder.path(name)).rows.tensor(),
                          torch::tensor({{1, 0, 0, 1, 1, 0}, {0, 0, 1, 0, 1, 0}}), 0))
         << name;
   }
@@ -128,7 +161,7 @@ TEST(Data, ComesBackExactlyFromBothFormats) {
   const Tensor rows = torch::rand({7, 5}).pow(20);
   for (const std::string name : {"rows.npy", "rows.CSV"}) {
     write_data(rows, folder.path(name));
-    EXPECT_TRUE(read_data(folder.path(name)).rows.equal(rows));
+    EXPECT_TRUE(read_data(folder.path(name)).rows.tensor().equal(rows));
   }
   EXPECT_THAT(error_of([&] { write_data(rows, folder.path("rows.txt")); }),
               HasSubstr(".npy or .csv"));
@@ -147,6 +180,32 @@ TEST(Data, CutOffAnywhereIsRefused) {
   EXPECT_THAT(complaint_about("\0\0\x08\x03"s + std::string(12, '\xff')),
               HasSubstr("header promises"));
   EXPECT_THAT(error_of([&] { read_data(folder.path("absent")); }), HasSubstr("No such file"));
+}
+
+class RowSet : public torch::data::Dataset<RowSet> {
+ public:
+  explicit RowSet(Tensor rows) : rows_(std::move(rows)) {}
+  torch::data::Example<> get(size_t index) override { return {rows_[index], torch::zeros({})}; }
+  [[nodiscard]] std::optional<size_t> size() const override { return rows_.size(0); }
+
+ private:
+  Tensor rows_;
+};
+
+TEST(Data, ComesFromALoaderStackedOrNot) {
+  using torch::data::samplers::SequentialSampler;
+  const Tensor bits = random_bits({23, 3, 3});
+  const Rows compact =
+      Rows::from_loader(*torch::data::make_data_loader<SequentialSampler>(RowSet(bits), 5));
+  EXPECT_TRUE(compact.tensor().equal(bits.flatten(1)));
+  EXPECT_EQ(compact.stored().nbytes(), bits.numel());
+
+  const Tensor mixed = torch::cat({bits, torch::rand({4, 3, 3})});
+  const Rows rows = Rows::from_loader(*torch::data::make_data_loader<SequentialSampler>(
+      RowSet(mixed).map(torch::data::transforms::Stack<>()), 5));
+  DBM model(DBMOptions({9, 4}));
+  Trainer(model, TrainOptions().epochs(2)).fit(rows);
+  EXPECT_TRUE(rows.map(model).equal(model->forward(mixed)));
 }
 
 TEST(Pictures, AreAGridWithBorders) {

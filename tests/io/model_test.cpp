@@ -2,6 +2,7 @@
 #include <torch/script.h>
 
 #include "src/io/torchscript.h"
+#include "src/nn/description.h"
 #include "tests/support/oracle.h"
 #include "tests/support/process.h"
 
@@ -84,7 +85,8 @@ TEST(SavedModel, RunsInACppProgramWithoutTheLibrary) {
     save(model, folder.path("model.pt"));
     ASSERT_EQ(
         run_in(folder, "tr , ' ' < rows.csv | load_with_libtorch model.pt > features.csv").err, "");
-    EXPECT_TRUE(is_close(read_data(folder.path("features.csv")).rows, model->forward(rows), 1e-5));
+    EXPECT_TRUE(
+        is_close(read_data(folder.path("features.csv")).rows.tensor(), model->forward(rows), 1e-5));
   }
 }
 
@@ -104,22 +106,24 @@ TEST(SavedModel, RunsInPythonWithoutTheLibrary) {
   const Outcome outcome = run_in(folder, command);
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   for (size_t index = 0; index < models.size(); ++index) {
-    EXPECT_TRUE(is_close(read_data(folder.path(fmt::format("{}.npy", index))).rows,
+    EXPECT_TRUE(is_close(read_data(folder.path(fmt::format("{}.npy", index))).rows.tensor(),
                          models[index]->forward(rows), 1e-5));
   }
 }
 
-// A file's own methods say what it meant when it was written.
-TEST(SavedModel, OfEveryFormatVersionStillOpens) {
-  for (int version = 1; version <= kFormatVersion; ++version) {
-    for (const char* recipe : {"stable", "paper"}) {
-      const std::string path =
-          fmt::format("{}/io/fixtures/format{}-{}.pt", BNDBM_TESTS, version, recipe);
-      const Tensor rows = torch::rand({10, 9});
-      EXPECT_TRUE(is_close(load(path)->forward(rows),
-                           torch::jit::load(path).forward({rows}).toTensor(), 1e-5));
-    }
+TEST(SavedModel, FeedsScikitLearn) {
+  if (!python_has("torch, sklearn")) {
+    GTEST_SKIP() << "Python has no PyTorch or no scikit-learn";
   }
+  const Folder folder;
+  const Tensor rows = bars_and_stripes(3, 20);
+  write_data(rows, folder.path("rows.npy"));
+  write_data(rows.slice(1, 0, 1), folder.path("corner.npy"));
+  save(trained_model(DBMOptions({9, 12}), TrainOptions().epochs(500)), folder.path("model.pt"));
+  EXPECT_EQ(run_in(folder,
+                   python("../examples/scikit_learn_features.py") + " model.pt rows.npy corner.npy")
+                .out,
+            "100.0% correct from 12 features\n");
 }
 
 TEST(SavedModel, ThatIsNotOursIsRefused) {
@@ -134,19 +138,17 @@ TEST(SavedModel, ThatIsNotOursIsRefused) {
   EXPECT_THAT(complaint(folder.read("archive.pt")), HasSubstr("not a bndbm model"));
   EXPECT_THAT(complaint(folder.read("good.pt").substr(0, 3000)), HasSubstr("cut off"));
 
-  const auto altered = [&](const std::function<void(StoredModel&)>& change) {
-    StoredModel stored = store(*model);
+  const auto altered = [&](const std::function<void(Stored&)>& change) {
+    Stored stored = store(*model, describe(*model));
     change(stored);
     return complaint(format_torchscript(stored, "def forward(self):\n    return 0\n"));
   };
-  EXPECT_THAT(
-      altered([](StoredModel& stored) { stored.description = R"({"format_version": 99})"; }),
-      HasSubstr("upgrade"));
-  EXPECT_THAT(altered([](StoredModel& stored) { stored.tensors.erase("hidden2.mean"); }),
+  EXPECT_THAT(altered([](Stored& stored) { stored.description = R"({"format_version": 99})"; }),
+              HasSubstr("upgrade"));
+  EXPECT_THAT(altered([](Stored& stored) { stored.tensors.erase("hidden2.mean"); }),
               HasSubstr("lacks hidden2.mean"));
-  EXPECT_THAT(
-      altered([](StoredModel& stored) { stored.tensors["visible.bias"] = torch::ones({2}); }),
-      HasSubstr("damaged"));
+  EXPECT_THAT(altered([](Stored& stored) { stored.tensors["visible.bias"] = torch::ones({2}); }),
+              HasSubstr("damaged"));
 }
 
 TEST(SavedModel, IsNotReplacedByARuinedOne) {

@@ -1,6 +1,7 @@
 #include "tests/support/support.h"
 
 #include <hwy/targets.h>
+#include <zlib.h>
 
 #include <fstream>
 
@@ -118,6 +119,14 @@ Tensor bars_and_stripes(int64_t side, int64_t copies) {
 
 Tensor random_bits(at::IntArrayRef shape, double probability) {
   return (torch::rand(shape) < probability).to(torch::kFloat);
+}
+
+std::string gzipped(const std::string& bytes) {
+  const Folder folder;
+  gzFile file = gzopen(folder.path("packed").c_str(), "wb1");
+  gzwrite(file, bytes.data(), bytes.size());
+  gzclose(file);
+  return folder.read("packed");
 }
 
 Folder::Folder() {

@@ -49,6 +49,8 @@ Tensor bars_and_stripes(int64_t side, int64_t copies = 1);
 
 Tensor random_bits(at::IntArrayRef shape, double probability = 0.5);
 
+std::string gzipped(const std::string& bytes);
+
 /// A folder that is removed with its content at the end of a test.
 class Folder {
  public:

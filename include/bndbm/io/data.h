@@ -1,6 +1,6 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
+#include <bndbm/nn/rows.h>
 #include <torch/arg.h>
 
 #include <filesystem>
@@ -11,27 +11,34 @@
 namespace bndbm {
 
 struct ReadOptions {
-  /// Divides every value. By default, bytes are divided by 255 unless all are 0 or 1.
+  /// Divides every value. By default, an array's bytes are divided by 255 unless all are 0 or 1.
   TORCH_ARG(std::optional<double>, scale);
   /// The name of a CSV column that holds labels and not values.
   TORCH_ARG(std::optional<std::string>, label_column);
+  /// The columns that are expected. In CSV, it tells an empty last column from a stray separator.
+  TORCH_ARG(std::optional<int64_t>, width);
 };
 
 struct Dataset {
-  at::Tensor rows;                   ///< float32 [rows, columns]; a missing cell is NaN.
-  std::vector<int64_t> image_shape;  ///< Height and width, if the file holds images.
-  std::vector<std::string> columns;  ///< The names in the header, if there is one.
-  std::vector<std::string> labels;   ///< The label column, if one was named.
+  Rows rows;                           ///< A missing cell is NaN.
+  std::vector<int64_t> image_shape;    ///< Height and width, if the file holds images.
+  std::vector<std::string> columns;    ///< The names in the header, if there is one.
+  std::vector<std::string> labels;     ///< The label column, if one was named.
+  std::string index_name;              ///< The header of the index column.
+  std::vector<std::string> row_names;  ///< The index column, if there is one.
 };
 
-/// Reads an IDX, NPY or CSV file, gzipped or not. docs/files.md lists what each may hold.
+/// Reads an IDX, NPY or CSV file, gzipped or not. An array that is not gzipped is mapped into
+/// memory, and must not change while its rows are in use. docs/files.md lists what each format may
+/// hold.
 Dataset read_data(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Reads the labels of `count` rows from a file with one column.
 std::vector<std::string> read_labels(const std::filesystem::path& path, int64_t count);
 
-/// Writes [rows, columns] as `.npy` or `.csv`, atomically.
-void write_data(const at::Tensor& rows, const std::filesystem::path& path);
+/// Writes [rows, columns] as `.npy` or `.csv`, atomically. Only CSV has a header of `columns`.
+void write_data(const at::Tensor& rows, const std::filesystem::path& path,
+                const std::vector<std::string>& columns = {});
 
 /// Writes rows in [0, 1] as a PNG grid, atomically. With no `image_shape` the images are square.
 void write_image_grid(const at::Tensor& rows, const std::filesystem::path& path,

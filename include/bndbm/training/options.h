@@ -1,22 +1,31 @@
 #pragma once
 
+#include <ATen/core/Tensor.h>
 #include <torch/arg.h>
 
-#include <cstdint>
+#include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
+#include <string>
 
 namespace bndbm {
 
 /// How the rate falls from its full value over one call of `fit`.
 enum class Schedule : uint8_t { Linear, Cosine, Constant };
 
-/// Where the model's side of the gradient comes from.
+/// Where the model's side of a DBM's gradient comes from.
 enum class NegativePhase : uint8_t {
   Persistent,     ///< PCD: Gibbs chains that live on from step to step.
   Contrastive,    ///< CD-k: chains that start at the batch.
   Probabilities,  ///< CD-prob: the same, passing probabilities in place of samples.
   Tempering,      ///< Persistent chains that exchange states with hotter ones.
+};
+
+/// How a gradient passes through a Gaussian layer's samples.
+enum class Estimator : uint8_t {
+  Reparameterization,  ///< Through mean + deviation * noise.
+  BonnetPrice,  ///< To the mean by first derivatives, and to the variance by second derivatives.
 };
 
 struct Progress {
@@ -26,20 +35,54 @@ struct Progress {
   int64_t steps = 0;
   double learning_rate = 0;
   bool ends_epoch = false;
-  int64_t pretraining_layer = 0;  ///< The hidden layer being pretrained, or 0.
+  int64_t pretraining_layer = 0;         ///< The hidden layer being pretrained, or 0.
+  std::optional<double> valid_accuracy;  ///< In percent, at the end of an epoch of fine-tuning.
 };
 
-/// Options left unset take the values of the model's recipe, which docs/model.md lists.
+/// A file from which a run goes on to exactly the tensors that it would have reached unbroken.
+struct CheckpointOptions {
+  using Tags = std::map<std::string, std::string>;
+
+  explicit CheckpointOptions(std::filesystem::path path) : path_(std::move(path)) {}
+
+  TORCH_ARG(std::filesystem::path, path);
+  /// The time between writes. It is also written when the run stops or ends.
+  TORCH_ARG(double, seconds) = 60;
+  /// Goes on from the file if there is one. Without this, only that of a finished run is replaced.
+  TORCH_ARG(bool, resume) = false;
+  /// Settings of your own that a resumed run must share, as it must the data and the options.
+  TORCH_ARG(Tags, tags);
+};
+
+/// Processes that train one model together. Each is given the same rows, and works on its share of
+/// every batch and of the chains.
+struct Group {
+  int64_t rank = 0;
+  int64_t size = 1;
+  /// Replaces a contiguous floating-point tensor, in place, by its sum over all ranks.
+  std::function<void(const at::Tensor&)> all_reduce;
+};
+
+/// Options left unset take the model's own defaults, which its page in docs/ lists.
 struct TrainOptions {
   /// By default 10, or on small data as many as make 3,000 steps.
   TORCH_ARG(std::optional<int64_t>, epochs);
   TORCH_ARG(int64_t, batch_size) = 100;
-  TORCH_ARG(int64_t, chains) = 100;
   TORCH_ARG(std::optional<double>, learning_rate);
   TORCH_ARG(std::optional<Schedule>, schedule);
-  TORCH_ARG(double, momentum) = 0;
   /// Applies to weights, not to biases or normalization.
   TORCH_ARG(double, weight_decay) = 0;
+  TORCH_ARG(std::optional<CheckpointOptions>, checkpoint);
+  TORCH_ARG(Group, group);
+  /// Called after every step of `fit`.
+  TORCH_ARG(std::function<void(const Progress&)>, on_progress);
+  /// Asked at every step of `fit`, which returns false, after writing its checkpoint, if it says
+  /// so.
+  TORCH_ARG(std::function<bool()>, should_stop);
+
+  // For Boltzmann machines:
+  TORCH_ARG(int64_t, chains) = 100;
+  TORCH_ARG(double, momentum) = 0;
   /// Whether weights between hidden layers follow their orthogonalized momentum.
   TORCH_ARG(std::optional<bool>, orthogonalize);
   /// By default, as many as the model's inference takes.
@@ -52,8 +95,11 @@ struct TrainOptions {
   TORCH_ARG(int64_t, pretrain_epochs) = 0;
   /// Lets the chains use 16-bit weights, each within 1/256 of the true one.
   TORCH_ARG(bool, narrow) = true;
-  /// Called after every step of `fit`.
-  TORCH_ARG(std::function<void(const Progress&)>, on_progress);
+
+  // For directed models:
+  /// Draws of the hidden layers for each row.
+  TORCH_ARG(std::optional<int64_t>, samples);
+  TORCH_ARG(Estimator, estimator) = Estimator::Reparameterization;
 };
 
 }  // namespace bndbm

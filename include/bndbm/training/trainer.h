@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bndbm/nn/dbm.h>
+#include <bndbm/nn/rows.h>
 #include <bndbm/training/options.h>
 
 #include <memory>
@@ -19,8 +20,8 @@ class Trainer {
   Trainer& operator=(Trainer&& other) noexcept;
 
   /// Trains for the epochs of the options on shuffled rows, and leaves the model in eval mode.
-  /// Throws if the run diverges.
-  void fit(const at::Tensor& data);
+  /// Throws if the run diverges. Returns false if `should_stop` ended it early.
+  bool fit(const Rows& data);
 
   /// One update for each batch of `data`, in order, at `rate_factor` times the learning rate.
   void step(const at::Tensor& data, double rate_factor = 1);
@@ -31,7 +32,7 @@ class Trainer {
 
   /// Ends a loop of `step` or `backward` as `fit` ends: throws if the run diverged, stores the
   /// `paper` recipe's inference statistics from `data`, and sets eval mode.
-  void finish(const at::Tensor& data);
+  void finish(const Rows& data);
 
  private:
   class Run;

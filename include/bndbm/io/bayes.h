@@ -1,0 +1,21 @@
+// Bayesian networks and their data in files.
+#pragma once
+
+#include <bndbm/directed/bayes.h>
+
+#include <filesystem>
+
+namespace bndbm {
+
+/// Reads the Bayesian Interchange Format, gzipped or not.
+BayesianNetwork read_bif(const std::filesystem::path& path);
+
+void write_bif(const BayesianNetwork& network, const std::filesystem::path& path);
+
+/// Reads a CSV file of state names, whose header names every variable, as [rows, variables].
+at::Tensor read_states(const BayesianNetwork& network, const std::filesystem::path& path);
+
+void write_states(const BayesianNetwork& network, const at::Tensor& states,
+                  const std::filesystem::path& path);
+
+}  // namespace bndbm

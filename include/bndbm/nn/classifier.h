@@ -1,0 +1,51 @@
+#pragma once
+
+#include <bndbm/nn/dbm.h>
+#include <torch/nn/modules/linear.h>
+
+namespace bndbm {
+
+struct ClassifierOptions {
+  ClassifierOptions(DBMOptions body, std::vector<std::string> classes)
+      : body_(std::move(body)), classes_(std::move(classes)) {}
+
+  /// The DBM that is unrolled: a plain one, or one with the `paper` recipe's normalization.
+  TORCH_ARG(DBMOptions, body);
+  /// The name of each logit.
+  TORCH_ARG(std::vector<std::string>, classes);
+};
+
+/// A DBM's mean-field passes as a differentiable network, with a linear layer on its top layer.
+/// It takes rows in [0, 1], and gradients reach them too.
+class ClassifierImpl : public torch::nn::Cloneable<ClassifierImpl> {
+ public:
+  /// Starts from a copy of the folded weights of `source`. Unnamed classes are "0", "1" and so on.
+  ClassifierImpl(const DBM& source, std::vector<std::string> classes);
+  ClassifierImpl(const DBM& source, int64_t classes);
+  /// Starts from random weights.
+  explicit ClassifierImpl(ClassifierOptions options);
+
+  void reset() override;
+  void pretty_print(std::ostream& stream) const override;
+
+  /// The logits, [rows, classes].
+  at::Tensor forward(const at::Tensor& visible);
+
+  /// The logits with each hidden unit of a row left out of all passes at this `rate`.
+  at::Tensor forward_with_dropout(const at::Tensor& visible, double rate,
+                                  const std::optional<at::Generator>& generator = {});
+
+  /// The values of each hidden layer. Until the first update they are those of the DBM.
+  [[nodiscard]] Tensors mean_field(const at::Tensor& visible) const;
+
+  /// Stops the lowest `count` hidden layers from learning, and lets the others learn.
+  void freeze(int64_t count);
+
+  ClassifierOptions options;
+  /// Registered as `hidden1`, `hidden2` and so on.
+  std::vector<Layer> hidden;
+  torch::nn::Linear head = nullptr;
+};
+TORCH_MODULE(Classifier);
+
+}  // namespace bndbm

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <functional>
+#include <vector>
+
+namespace bndbm {
+
+/// A data set that stays as it is stored, such as bytes in a mapped file, and becomes
+/// floating-point a few rows at a time. A tensor converts to it without a copy.
+class Rows {
+ public:
+  Rows() = default;
+
+  /// The rows of `values`, which may have any real dtype and be images, divided by `scale`.
+  Rows(const at::Tensor& values, double scale = 1);
+
+  /// The `data` of one pass over a `torch::data` loader, stacked or not. Binary data takes one byte
+  /// for each value.
+  template <typename Loader>
+  static Rows from_loader(Loader& loader) {
+    std::vector<at::Tensor> parts;
+    for (const auto& batch : loader) {
+      if constexpr (requires { batch.data.dim(); }) {
+        parts.push_back(compact(batch.data));
+      } else {
+        for (const auto& example : batch) {
+          parts.push_back(compact(example.data.unsqueeze(0)));
+        }
+      }
+    }
+    return joined(parts);
+  }
+
+  [[nodiscard]] int64_t size() const { return stored_.defined() ? stored_.size(0) : 0; }
+  [[nodiscard]] int64_t width() const { return stored_.defined() ? stored_.size(1) : 0; }
+
+  /// Copies of the rows with these numbers, of a range of rows, or of all.
+  [[nodiscard]] at::Tensor take(const at::Tensor& numbers) const;
+  [[nodiscard]] at::Tensor slice(int64_t first, int64_t end, int64_t step = 1) const;
+  [[nodiscard]] at::Tensor tensor() const { return slice(0, size()); }
+
+  /// The same rows with only these columns, in this order.
+  [[nodiscard]] Rows with_columns(const std::vector<int64_t>& columns) const;
+
+  /// Joins the results of `work` on slices of the rows: `rows.map(model)` gives the features.
+  [[nodiscard]] at::Tensor map(const std::function<at::Tensor(const at::Tensor&)>& work) const;
+
+  /// [size, width] before the division. It may be read-only memory.
+  [[nodiscard]] const at::Tensor& stored() const { return stored_; }
+
+ private:
+  static at::Tensor compact(const at::Tensor& values);
+  static Rows joined(const std::vector<at::Tensor>& parts);
+  [[nodiscard]] at::Tensor decoded(const at::Tensor& part, bool copy) const;
+
+  at::Tensor stored_;
+  double scale_ = 1;
+};
+
+}  // namespace bndbm

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <bndbm/nn/classifier.h>
+#include <bndbm/nn/rows.h>
+#include <bndbm/training/options.h>
+
+namespace bndbm {
+
+struct FinetuneOptions {
+  /// By default 30, or on small data as many as make 3,000 steps.
+  TORCH_ARG(std::optional<int64_t>, epochs);
+  TORCH_ARG(int64_t, batch_size) = 100;
+  /// AdamW's, which falls linearly to 0.
+  TORCH_ARG(double, learning_rate) = 0.003;
+  TORCH_ARG(double, weight_decay) = 0;
+  /// The share of hidden units left out for each row.
+  TORCH_ARG(double, dropout) = 0.2;
+  /// The share of each label that is spread over all classes. It makes probabilities too timid.
+  TORCH_ARG(double, label_smoothing) = 0;
+  /// The share of each class that is held out to choose the best epoch. With 0, the last is kept.
+  TORCH_ARG(double, validation) = 0.1;
+  /// Training stops after so many epochs without a better one: by default, a third of all.
+  TORCH_ARG(std::optional<int64_t>, patience);
+  /// These three are as in `TrainOptions`.
+  TORCH_ARG(std::optional<CheckpointOptions>, checkpoint);
+  TORCH_ARG(std::function<void(const Progress&)>, on_progress);
+  TORCH_ARG(std::function<bool()>, should_stop);
+};
+
+struct FinetuneResult {
+  bool finished = false;  ///< False if `should_stop` ended the run.
+  int64_t epochs = 0;     ///< Those that were run.
+  int64_t best_epoch = 0;
+  at::Tensor valid_rows;                 ///< The numbers of the rows that were held out.
+  std::optional<double> valid_accuracy;  ///< The best epoch's, in percent.
+};
+
+/// Minimizes the cross-entropy of `labels`, class numbers [rows], and leaves the classifier with
+/// the weights of its best epoch. Throws if the run diverges.
+FinetuneResult finetune(Classifier model, const Rows& data, const at::Tensor& labels,
+                        const FinetuneOptions& options = {},
+                        const std::optional<at::Generator>& generator = {});
+
+/// How often each true class (row) was guessed as each class (column), int64 [classes, classes].
+at::Tensor confusion_matrix(const at::Tensor& labels, const at::Tensor& guesses, int64_t classes);
+
+}  // namespace bndbm

@@ -1,0 +1,94 @@
+#include "src/cli/inputs.h"
+#include "src/cli/labels.h"
+#include "src/cli/train/supervisor.h"
+#include "src/nn/description.h"
+
+namespace bndbm::cli {
+namespace {
+
+class Finetune : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    arguments.required("MODEL", model_,
+                       "A saved Boltzmann machine, or a classifier to train further");
+    arguments.required("DATA", data_, "The rows to learn from");
+    arguments.required("LABELS", labels_, "Their labels, or - for --label-column");
+    arguments.output(out_, kModelExtensions, "Where to save the classifier");
+    arguments.number("--epochs", options_.epochs(), 0, 1e7,
+                     "Default: 30, or as many as make 3,000 steps");
+    arguments.number("--batch-size", options_.batch_size(), 1, 1e9, "Rows in a step");
+    arguments.number("--learning-rate", options_.learning_rate(), 1e-12, 1e12,
+                     "AdamW's, which falls linearly to 0");
+    arguments.number("--weight-decay", options_.weight_decay(), 0, 10, "AdamW's, on weights");
+    arguments.number("--dropout", options_.dropout(), 0, 0.99,
+                     "The share of hidden units left out");
+    arguments.number("--label-smoothing", options_.label_smoothing(), 0, 0.99,
+                     "The share of a label that is spread over all classes");
+    arguments.number("--validation", options_.validation(), 0, 0.99,
+                     "The share of rows held out to choose the best epoch");
+    arguments.number("--patience", options_.patience(), 1, 1e7,
+                     "Stop after so many epochs without a better one (default: a third of all)");
+    arguments.number("--freeze", frozen_, 0, 1e3, "The lowest layers that do not learn");
+    arguments.number("--mean-field-steps", steps_, 1, 1e4,
+                     "Passes to unroll (default: the model's)");
+    supervisor_.declare(arguments);
+    arguments.binarize(binarize_);
+    arguments.reading(reading_);
+  }
+
+  Json run(at::Device device) override {
+    supervisor_.check_outputs(out_, {model_, data_, labels_});
+    const AnyModel source = load_model(model_, device, binarize_);
+    const bool goes_on = std::holds_alternative<Classifier>(source);
+    const DBM machine = goes_on ? nullptr : model_as<DBM>(source, model_);
+    const Dataset data = read_inputs(source, data_, reading_);
+    const std::vector<std::string> labels = labels_for(data, labels_);
+    Classifier model =
+        goes_on ? std::get<Classifier>(source) : Classifier(machine, distinct_labels(labels));
+    int64_t& steps = model->options.body().mean_field_steps();
+    steps = steps_.value_or(steps);
+    as_usage([&] { model->freeze(frozen_); });
+    const at::Tensor numbers = known_class_numbers(labels, model->options.classes());
+
+    const auto measure = [](const Progress& progress) {
+      return progress.valid_accuracy ? Json{{"valid_accuracy", *progress.valid_accuracy}}
+                                     : Json::object();
+    };
+    FinetuneResult found;
+    Json result{{"out", out_}, {"rows", data.rows.size()}, {"classes", model->options.classes()}};
+    result.update(supervisor_.run([&] {
+      found = finetune(model, data.rows, numbers,
+                       supervisor_.attach(options_, measure, /*always=*/true));
+      return found.finished;
+    }));
+    save(model, out_);
+    result.update({{"epochs", found.epochs},
+                   {"best_epoch", found.best_epoch},
+                   {"valid_rows", found.valid_rows.numel()}});
+    if (found.valid_accuracy) {
+      result["valid_accuracy"] = *found.valid_accuracy;
+    }
+    Json settings = describe(*model);
+    settings.update(result);
+    supervisor_.write_report(out_, settings);
+    return result;
+  }
+
+ private:
+  std::string model_;
+  std::string data_;
+  std::string labels_;
+  std::string out_;
+  FinetuneOptions options_;
+  int64_t frozen_ = 0;
+  std::optional<int64_t> steps_;
+  Supervisor supervisor_;
+  std::optional<Binarize> binarize_;
+  ReadOptions reading_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> finetune_command() { return std::make_unique<Finetune>(); }
+
+}  // namespace bndbm::cli

@@ -1,0 +1,55 @@
+#include "src/directed/description.h"
+
+#include "src/nn/description.h"
+
+namespace bndbm {
+namespace {
+
+template <typename Options>
+Json describe_layers(const char* type, const char* model, const Options& options) {
+  Json description = description_of_type(type);
+  description.update({{"model", model},
+                      {"inputs", options.inputs()},
+                      {"sizes", options.sizes()},
+                      {"input_columns", options.input_columns()},
+                      {"output_columns", options.output_columns()}});
+  return description;
+}
+
+template <typename Options>
+Options layers_described(const ParsedJson& description) {
+  return Options(description.at("inputs").get<int64_t>(),
+                 description.at("sizes").get<std::vector<int64_t>>())
+      .input_columns(description.at("input_columns").get<std::vector<std::string>>())
+      .output_columns(description.at("output_columns").get<std::vector<std::string>>());
+}
+
+}  // namespace
+
+Json describe(const SBNImpl& model) {
+  Json description = describe_layers("SBN", "sbn", model.options);
+  description.update({{"bias", model.options.bias()},
+                      {"binarize", name_of(kBinarizeNames, model.options.binarize())},
+                      {"image_shape", model.options.image_shape()}});
+  return description;
+}
+
+Json describe(const GaussianNetworkImpl& model) {
+  Json description = describe_layers("GaussianNetwork", "gaussian", model.options.value());
+  description["width"] = model.options.value().width();
+  return description;
+}
+
+SBNOptions sbn_options(const ParsedJson& description) {
+  return layers_described<SBNOptions>(description)
+      .bias(description.at("bias").get<bool>())
+      .binarize(named(kBinarizeNames, description.at("binarize")))
+      .image_shape(description.at("image_shape").get<std::vector<int64_t>>());
+}
+
+GaussianOptions gaussian_options(const ParsedJson& description) {
+  return layers_described<GaussianOptions>(description)
+      .width(description.at("width").get<int64_t>());
+}
+
+}  // namespace bndbm

@@ -1,0 +1,120 @@
+#include <ATen/ATen.h>
+
+#include "src/directed/description.h"
+#include "src/directed/gaussian/estimators.h"
+#include "src/nn/input.h"
+#include "src/training/adam.h"
+#include "src/training/divergence.h"
+#include "src/training/names.h"
+
+namespace bndbm {
+namespace {
+
+constexpr double kGaussianRate = 0.01;
+constexpr int64_t kGaussianSamples = 20;
+// Nats for each value that a trained network may lose to a Gaussian that ignores the inputs.
+constexpr double kWorstLead = 3;
+enum GaussianPurpose : uint8_t { kGaussianOrder, kNoise, kLastLook };
+
+Normal column_moments(const Rows& rows) {
+  const at::Tensor origin = rows.slice(0, 1).to(at::kDouble);
+  at::Tensor sum = at::zeros_like(origin);
+  at::Tensor squares = at::zeros_like(origin);
+  for_each_slice(rows, 1000, [&](const at::Tensor& slice, int64_t /*first*/) {
+    sum += (slice - origin).sum(0);
+    squares += (slice - origin).square().sum(0);
+  });
+  const at::Tensor variance = squares / rows.size() - (sum / rows.size()).square();
+  return {origin + sum / rows.size(), at::where(variance > 0, variance, 1)};
+}
+
+void standardize(GaussianNetworkImpl& model, const Rows& inputs, const Rows& outputs) {
+  if (!model.options || model.initialized.item<bool>()) {
+    return;
+  }
+  for (const auto& [rows, mean, deviation] : {std::tuple(inputs, model.input_mean, model.input_std),
+                                              {outputs, model.output_mean, model.output_std}}) {
+    const Normal moments = column_moments(rows);
+    mean.copy_(moments.mean[0]);
+    deviation.copy_(moments.variance[0].sqrt());
+  }
+  model.initialized.fill_(1);
+}
+
+// The log of the mean over `samples` of p(outputs | hidden), which bounds the log-likelihood from
+// below.
+at::Tensor multi_sample_bound(GaussianNetworkImpl& model, const at::Tensor& inputs,
+                              const at::Tensor& outputs, int64_t samples, Estimator estimator,
+                              RandomKey key) {
+  const auto density = [&](const at::Tensor& before) {
+    return output_log_density(model, before, outputs);
+  };
+  return model.layers.size() == 1
+             ? density(inputs)
+             : chain_expectation(chain_of(model, model.layers.size() - 1), inputs, density, samples,
+                                 Average::LogMeanExp, estimator, key);
+}
+
+void check_fit(GaussianNetworkImpl& model, const Rows& inputs, const Rows& outputs,
+               const Loop& loop) {
+  const Normal plain = column_moments(outputs);
+  const at::Tensor some = spread_rows(outputs, 100);
+  const Estimate found = model.log_likelihood(spread_rows(inputs, 100), some, 100,
+                                              generator_for(loop.memory.key.fork(kLastLook)));
+  const double loss = (log_density(plain, some).cpu() - found.value.cpu()).median().item<double>() /
+                      static_cast<double>(some.size(1));
+  require_health(loss <= kWorstLead, "the network fits its data far worse than a constant Gaussian",
+                 *loop.options().learning_rate());
+}
+
+}  // namespace
+
+bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
+         const TrainOptions& options, const std::optional<at::Generator>& generator) {
+  GaussianNetworkImpl& network = *model.ptr();
+  TORCH_CHECK(outputs.size() > 0, "there are no rows to train on");
+  TORCH_CHECK(!network.parameters().empty(), "the network has no parameters to train");
+  check_pairs(inputs.size(), outputs.size());
+  check_rows(inputs, network.options ? network.options->inputs() : inputs.width(), Range::Finite);
+  check_rows(outputs, network.options ? network.options->sizes().back() : outputs.width(),
+             Range::Finite);
+  const int64_t samples = options.samples().value_or(kGaussianSamples);
+  check_at_least("samples", samples, 1);
+
+  Loop loop(network, with_defaults(options, kGaussianRate), RandomKey::from(generator));
+  const int64_t epochs = epochs_for(options, outputs.size());
+  Json settings = network.options ? describe(network) : Json::object();
+  settings.update({{"epochs", epochs},
+                   {"samples", samples},
+                   {"estimator", name_of(kEstimatorNames, options.estimator())}});
+  loop.begin(settings, {inputs, outputs});
+  standardize(network, inputs, outputs);
+
+  const at::Tensor like = network.parameters().front();
+  const auto step = [&](const Batch& batch) {
+    const at::AutoGradMode grad_mode(true);
+    const auto take = [&](const Rows& rows) {
+      return inference_input(rows.take(batch.numbers), like, Binarize::None);
+    };
+    const RandomKey key = batch.shard.key(loop.memory.key.fork(kNoise).fork(loop.memory.steps));
+    const at::Tensor bound =
+        multi_sample_bound(network, take(inputs), take(outputs), samples, options.estimator(), key);
+    adam_step(loop, ascents_of(bound.sum() / batch.shard.total, network), batch.rate);
+  };
+  network.train();
+  const bool finished =
+      loop.run({.rows = outputs.size(),
+                .epochs = epochs,
+                .order = loop.memory.key.fork(kGaussianOrder),
+                .step = step,
+                .check = [&] {
+                  check_magnitudes(network.parameters(), INFINITY, *loop.options().learning_rate());
+                }});
+  network.eval();
+  if (finished && epochs > 0 && network.options) {
+    check_fit(network, inputs, outputs, loop);
+  }
+  return finished;
+}
+
+}  // namespace bndbm

@@ -1,0 +1,44 @@
+// What the cells of a table mean as numbers.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+#include <string>
+
+namespace bndbm {
+
+/// A cell's value: NaN if it is missing, and nothing if it is text.
+std::optional<float> value_of(const std::string& cell);
+
+inline bool is_text(const std::string& cell) { return !value_of(cell); }
+
+/// Collects a table's values, as bytes for as long as all of them are whole numbers up to 255.
+class Values {
+ public:
+  Values(int64_t count, char separator);
+
+  /// Throws if the cell is not a number.
+  void add(const std::string& cell, int64_t line, size_t column);
+
+  /// Throws if a comma or a point may be a thousands separator.
+  [[nodiscard]] at::Tensor finish() const;
+
+ private:
+  struct Mark {
+    bool decimal = false;  // Whether a number shows that it is the decimal mark.
+    std::string doubt;     // The first place where it could as well group thousands.
+
+    [[nodiscard]] bool seen() const { return decimal || !doubt.empty(); }
+  };
+
+  at::Tensor values_;
+  uint8_t* bytes_;
+  float* floats_ = nullptr;
+  int64_t count_ = 0;
+  char separator_;
+  Mark comma_;
+  Mark point_;
+};
+
+}  // namespace bndbm

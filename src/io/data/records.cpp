@@ -1,0 +1,126 @@
+#include "src/io/data/records.h"
+
+#include <c10/util/Exception.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace bndbm {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kMostCells = 1'000'000;
+constexpr const char* kFormulaStarts = "=+-@\t\r";
+
+std::string_view trimmed(std::string_view text, std::string_view blanks = " \t") {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+// The last line is data, where the first may be a title. A comma loses to the others, beside which
+// it is a decimal comma. Spaces separate only numbers, so that a column of names keeps them.
+char find_separator(std::string_view text) {
+  text = trimmed(text, " \r\n");
+  const std::string_view line = text.substr(text.find_last_of("\r\n") + 1);
+  std::string unquoted;
+  bool quoted = false;
+  for (const char c : line) {
+    quoted ^= c == '"';
+    unquoted += quoted ? '"' : c;
+  }
+  for (const char separator : {';', '\t', '|', ','}) {
+    if (unquoted.find(separator) != kNowhere) {
+      return separator;
+    }
+  }
+  const bool spaced = trimmed(line).find(' ') != kNowhere;
+  return spaced && line.find_first_not_of("0123456789+-.eEnaNA\" ") == kNowhere ? ' ' : ',';
+}
+
+}  // namespace
+
+Records::Records(std::string_view text)
+    : rest_(without_byte_order_mark(text)), separator_(find_separator(text)) {}
+
+void Records::read_quoted(std::string& cell) {
+  while (rest_.starts_with('"')) {
+    const size_t end = rest_.find('"', 1);
+    TORCH_CHECK(end != kNowhere, "line ", record_line_, " opens a quote that is never closed");
+    cell += rest_.substr(1, end - 1);
+    rest_.remove_prefix(end + 1);
+    if (rest_.starts_with('"')) {
+      cell += '"';
+    }
+  }
+  next_line_ += std::ranges::count(cell, '\n');
+}
+
+// Returns whether another cell follows in this record.
+bool Records::read_cell(std::string& cell) {
+  const auto skip_spaces = [this] {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
+  };
+  skip_spaces();
+  read_quoted(cell);
+  const auto length = static_cast<size_t>(
+      std::ranges::find_if(rest_,
+                           [&](char c) { return c == separator_ || c == '\n' || c == '\r'; }) -
+      rest_.begin());
+  cell += trimmed(rest_.substr(0, length));
+  rest_.remove_prefix(length);
+  if (rest_.starts_with(separator_)) {
+    rest_.remove_prefix(1);
+    skip_spaces();
+    if (separator_ != ' ' || !(rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r')) {
+      return true;
+    }
+  }
+  rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<size_t>(rest_.size(), 1));
+  ++next_line_;
+  return false;
+}
+
+bool Records::next(Cells& cells) {
+  while (!rest_.empty()) {
+    cells.clear();
+    record_line_ = next_line_;
+    while (read_cell(cells.emplace_back())) {
+      TORCH_CHECK(cells.size() < kMostCells, "line ", record_line_, " passes the limit of ",
+                  kMostCells, " cells");
+    }
+    if (!std::ranges::all_of(cells, &std::string::empty)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string text_cell(std::string_view text) {
+  const bool is_number =
+      text.find_first_not_of("0123456789.", text.starts_with('-') ? 1 : 0) == kNowhere;
+  std::string cell = !is_number && text.find_first_of(kFormulaStarts) == 0 ? "'" : "";
+  for (const char c : text) {
+    cell.append(c == '"' ? 2 : 1, c);
+  }
+  return text.find_first_of(",;|\t\"\r\n") == kNowhere ? cell : '"' + cell + '"';
+}
+
+std::string without_guard(const std::string& cell) {
+  return cell.starts_with('\'') && cell.find_first_of(kFormulaStarts) == 1 ? cell.substr(1) : cell;
+}
+
+std::string as_name(const std::string& cell) {
+  try {
+    nlohmann::json(cell).dump();
+  } catch (const nlohmann::json::type_error&) {
+    TORCH_CHECK(false, "the text '", cell.substr(0, 40),
+                "' is not UTF-8; save the file as \"CSV UTF-8\"");
+  }
+  return without_guard(cell);
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+}  // namespace bndbm

@@ -1,0 +1,67 @@
+#include "src/nn/description.h"
+
+#include "src/nn/layout.h"
+
+namespace bndbm {
+namespace {
+
+Json describe_as(const std::string& type, const DBMOptions& options) {
+  std::vector<int64_t> normalized;
+  for (int64_t layer = 1; layer < std::ssize(options.sizes()); ++layer) {
+    if (is_normalized(options, layer)) {
+      normalized.push_back(layer);
+    }
+  }
+  Json description = description_of_type(type);
+  description.update({{"model", name_of(kKindNames, options.kind())},
+                      {"sizes", options.sizes()},
+                      {"recipe", name_of(kRecipeNames, options.recipe())},
+                      {"binarize", name_of(kBinarizeNames, options.binarize())},
+                      {"mean_field_steps", options.mean_field_steps()},
+                      {"normalized", normalized},
+                      {"learn_scale", options.learn_scale()},
+                      {"learn_shift", options.learn_shift()},
+                      {"epsilon", options.epsilon()},
+                      {"image_shape", options.image_shape()}});
+  if (const auto& spread = options.weight_std()) {
+    description["weight_std"] = *spread;
+  }
+  if (!options.columns().empty()) {
+    description["columns"] = options.columns();
+  }
+  return description;
+}
+
+}  // namespace
+
+Json describe(const DBMImpl& model) { return describe_as("DBM", model.options); }
+
+Json describe(const ClassifierImpl& model) {
+  Json description = describe_as("Classifier", model.options.body());
+  description["classes"] = model.options.classes();
+  return description;
+}
+
+DBMOptions dbm_options(const ParsedJson& description) {
+  DBMOptions options(description.at("sizes").get<std::vector<int64_t>>());
+  options.kind(named(kKindNames, description.at("model")))
+      .recipe(named(kRecipeNames, description.at("recipe")))
+      .binarize(named(kBinarizeNames, description.at("binarize")))
+      .mean_field_steps(description.at("mean_field_steps").get<int64_t>())
+      .normalized(description.at("normalized").get<std::vector<int64_t>>())
+      .learn_scale(description.at("learn_scale").get<bool>())
+      .learn_shift(description.at("learn_shift").get<bool>())
+      .epsilon(description.at("epsilon").get<double>())
+      .columns(description.value("columns", std::vector<std::string>()))
+      .image_shape(description.at("image_shape").get<std::vector<int64_t>>());
+  if (description.contains("weight_std")) {
+    options.weight_std(description["weight_std"].get<double>());
+  }
+  return options;
+}
+
+ClassifierOptions classifier_options(const ParsedJson& description) {
+  return {dbm_options(description), description.at("classes").get<std::vector<std::string>>()};
+}
+
+}  // namespace bndbm

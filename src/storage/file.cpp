@@ -1,0 +1,133 @@
+#include "src/storage/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <system_error>
+
+namespace bndbm {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+void for_each_piece(gzFile file, const Inspector& visit) {
+  std::string piece(1 << 20, '\0');
+  for (int status = Z_OK;;) {
+    const int count = gzread(file, piece.data(), piece.size());
+    gzerror(file, &status);
+    TORCH_CHECK(status != Z_ERRNO, "cannot be read: ", last_error());
+    TORCH_CHECK(status == Z_OK, "the gzip data is cut off or damaged; get the file again");
+    if (count <= 0) {
+      return;
+    }
+    visit(std::string_view(piece).substr(0, count));
+  }
+}
+
+Bytes mapped(int descriptor, size_t size) {
+  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+  TORCH_CHECK(start != MAP_FAILED, "cannot be mapped into memory: ", last_error());
+  return {{static_cast<const char*>(start), size},
+          std::shared_ptr<void>(start, [size](void* first) { munmap(first, size); })};
+}
+
+Bytes unpacked(gzFile file, bool can_rewind, const Inspector& inspect) {
+  const auto content = std::make_shared<std::string>();
+  size_t size = 0;
+  for_each_piece(file, [&](std::string_view piece) {
+    inspect(piece);
+    size += piece.size();
+    content->append(can_rewind ? "" : piece);
+  });
+  TORCH_CHECK(size > 0, "the file is empty; check the step that wrote it");
+  inspect({});
+  if (can_rewind) {
+    content->reserve(size);
+    gzrewind(file);
+    for_each_piece(file, [&](std::string_view piece) { content->append(piece); });
+  }
+  return {*content, content};
+}
+
+}  // namespace
+
+Inspector size_limit(int gibibytes) {
+  return [gibibytes, size = size_t{0}](std::string_view piece) mutable {
+    size += piece.size();
+    TORCH_CHECK(size <= static_cast<size_t>(gibibytes) << 30, "its content passes the limit of ",
+                gibibytes, " GiB for such a file");
+  };
+}
+
+Bytes read_file(const fs::path& path, const Inspector& inspect) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  TORCH_CHECK(descriptor >= 0, "cannot be opened: ", last_error());
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzdopen(descriptor, "rb"), gzclose);
+  const bool regular = fs::is_regular_file(path);
+  if (!regular || gzdirect(file.get()) == 0 || fs::is_empty(path)) {
+    return unpacked(file.get(), regular, inspect);
+  }
+  Bytes bytes = mapped(descriptor, lseek(descriptor, 0, SEEK_END));
+  inspect(bytes.view);
+  inspect({});
+  return bytes;
+}
+
+Draft::Draft(const fs::path& target, bool sole_writer) : name_(target.string()) {
+  static std::atomic<int> drafts = 0;
+  std::error_code ignored;
+  // Renaming would replace a link, and not the file that it points to.
+  target_ = fs::is_symlink(target, ignored) ? fs::weakly_canonical(target) : target;
+  TORCH_CHECK(fs::is_regular_file(target_, ignored) || !fs::exists(target_, ignored),
+              "cannot write ", name_, ": it is a folder or a device; name a file");
+  path_ =
+      target_.string() + (sole_writer ? "" : c10::str(".", getpid(), "-", drafts++)) + ".partial";
+  descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+  require(descriptor_ >= 0);
+}
+
+Draft::~Draft() {
+  close(descriptor_);
+  unlink(path_.c_str());
+}
+
+const Draft& Draft::append(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    require(written >= 0 || errno == EINTR);
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return *this;
+}
+
+void Draft::commit() const {
+  require(fsync(descriptor_) == 0 && rename(path_.c_str(), target_.c_str()) == 0);
+}
+
+void Draft::require(bool succeeded) const {
+  TORCH_CHECK(succeeded, "cannot write ", name_, ": ", last_error(),
+              "; check that its folder exists, is writable and has room");
+}
+
+uint32_t checksum(std::string_view bytes, uint32_t before) {
+  return bytes.empty()
+             ? before
+             : crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  return lower;
+}
+
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
+
+}  // namespace bndbm

@@ -1,0 +1,90 @@
+#include "src/storage/safetensors.h"
+
+#include <ATen/ATen.h>
+
+#include <bit>
+
+namespace bndbm {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr size_t kLengthBytes = 8;
+constexpr uint64_t kLongestHeader = 100'000'000;  // As in the format's own reader.
+constexpr size_t kMostDimensions = 16;
+
+const std::map<std::string, at::ScalarType> kTensorTypes{
+    {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16},
+    {"I64", at::kLong},   {"I32", at::kInt},   {"U8", at::kByte}};
+
+// Takes the tensor's bytes from `body`. All tensors together may not take more than `room`, so
+// overlapping entries cannot multiply a small file into a large allocation.
+at::Tensor parse_tensor(const std::string& name, const ParsedJson& entry, std::string_view body,
+                        size_t& room) {
+  const std::string type = entry.at("dtype");
+  const auto shape = entry.at("shape").get<std::vector<int64_t>>();
+  const auto [first, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
+  TORCH_CHECK(kTensorTypes.contains(type) && shape.size() <= kMostDimensions, kDamaged, name,
+              " has an unknown type or shape");
+  // In floating point, so that no header can make the product overflow.
+  auto expected = static_cast<double>(c10::elementSize(kTensorTypes.at(type)));
+  for (const int64_t size : shape) {
+    TORCH_CHECK(size >= 0, kDamaged, name, " has a negative size");
+    expected *= static_cast<double>(size);
+  }
+  TORCH_CHECK(first <= end && end <= body.size() && end - first <= room &&
+                  expected == static_cast<double>(end - first),
+              kDamaged, name, " is cut off or does not have the size that the header gives");
+  room -= end - first;
+  at::Tensor tensor = at::empty(shape, kTensorTypes.at(type));
+  body.copy(static_cast<char*>(tensor.data_ptr()), end - first, first);
+  return tensor;
+}
+
+}  // namespace
+
+bool is_safetensors(std::string_view bytes) {
+  return bytes.size() > kLengthBytes && bytes[kLengthBytes - 1] == 0 && bytes[kLengthBytes] == '{';
+}
+
+std::string format_safetensors(const Stored& stored) {
+  ParsedJson header{{"__metadata__", {{"format", "pt"}, {kDescriptionKey, stored.description}}}};
+  std::string body;
+  for (const auto& [name, tensor] : stored.tensors) {
+    const auto type = std::ranges::find(kTensorTypes, tensor.scalar_type(),
+                                        [](const auto& pair) { return pair.second; });
+    TORCH_CHECK(type != kTensorTypes.end(), "cannot store ", name, " as ", tensor.dtype());
+    header[name] = {{"dtype", type->first},
+                    {"shape", tensor.sizes().vec()},
+                    {"data_offsets", {body.size(), body.size() + tensor.nbytes()}}};
+    body += bytes_of(tensor.cpu().contiguous());
+  }
+  std::string text = header.dump();
+  text.append((kLengthBytes - text.size() % kLengthBytes) % kLengthBytes, ' ');
+  const auto length = std::bit_cast<std::array<char, kLengthBytes>>(uint64_t{text.size()});
+  return std::string(length.begin(), length.end()) + text + body;
+}
+
+Stored parse_safetensors(std::string_view bytes) try {
+  TORCH_CHECK(is_safetensors(bytes), "this is not a safetensors file");
+  uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  TORCH_CHECK(length <= std::min(bytes.size() - kLengthBytes, kLongestHeader), kDamaged,
+              "its header is cut off or too long");
+  const ParsedJson header = ParsedJson::parse(bytes.substr(kLengthBytes, length));
+  TORCH_CHECK(header.contains("__metadata__") && header["__metadata__"].contains(kDescriptionKey),
+              "this is not a bndbm model: its metadata lacks ", kDescriptionKey);
+  Stored stored{header["__metadata__"][kDescriptionKey].get<std::string>(), {}};
+  const std::string_view body = bytes.substr(kLengthBytes + length);
+  size_t room = body.size();
+  for (const auto& [name, entry] : header.items()) {
+    if (name != "__metadata__") {
+      stored.tensors[name] = parse_tensor(name, entry, body, room);
+    }
+  }
+  return stored;
+} catch (const ParsedJson::exception& error) {
+  TORCH_CHECK(false, kDamaged, error.what());
+}
+
+}  // namespace bndbm

@@ -1,0 +1,116 @@
+#include "src/training/checkpoint.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "src/nn/input.h"
+#include "src/storage/file.h"
+#include "src/storage/safetensors.h"
+
+namespace bndbm {
+namespace {
+
+// Tensors that are not the model's have a slash in their names.
+constexpr std::string_view kMemoryPrefix = "memory/";
+
+std::string chain_name(size_t layer) { return fmt::format("chains/{}", layer); }
+
+uint32_t checksum_of(const NamedTensors& tensors) {
+  uint32_t sum = 0;
+  for (const auto& [name, tensor] : tensors) {
+    sum = checksum(bytes_of(tensor.cpu().contiguous()), checksum(name, sum));
+  }
+  return sum;
+}
+
+template <typename Read>
+auto read_checkpoint(std::string_view bytes, const Read& read) {
+  constexpr const char* kOther = "this is not a checkpoint; give the checkpoint a name of its own";
+  TORCH_CHECK(is_safetensors(bytes), kOther);
+  const Stored stored = parse_safetensors(bytes);
+  return read_description(stored, [&](const ParsedJson& description) {
+    TORCH_CHECK(description.at("type") == "checkpoint", kOther);
+    TORCH_CHECK(description.at("checksum") == checksum_of(stored.tensors), kDamaged,
+                "its checksum is wrong");
+    return read(stored, description);
+  });
+}
+
+// A setting that only today's release knows does not count, so earlier checkpoints still resume.
+void check_same(const Settings& then, const Settings& now) {
+  std::vector<std::string> changes;
+  for (const auto& [name, was] : then) {
+    const std::string is = now.contains(name) ? now.at(name) : "not set";
+    if (is != was) {
+      changes.push_back(fmt::format("{} was {:.60} and is {:.60}", name, was, is));
+    }
+  }
+  TORCH_CHECK(changes.empty(),
+              fmt::format("it is of another run: {}; give the same data and options, or start "
+                          "afresh under another name",
+                          fmt::join(changes, ", ")));
+}
+
+}  // namespace
+
+std::string fingerprint(const Rows& rows) {
+  uint32_t sum = 0;
+  for_each_slice(rows, 1000, [&](const at::Tensor& slice, int64_t /*first*/) {
+    sum = checksum(bytes_of(slice.to(at::kCPU, at::kFloat)), sum);
+  });
+  return fmt::format("{} x {} with checksum {:08x}", rows.size(), rows.width(), sum);
+}
+
+std::string format_checkpoint(const torch::nn::Module& model, const Memory& memory,
+                              const Settings& settings) {
+  Stored stored = store(model, {});
+  for (const auto& [name, tensor] : memory.tensors) {
+    stored.tensors[std::string(kMemoryPrefix) + name] = tensor;
+  }
+  for (size_t layer = 0; layer < memory.chains.size(); ++layer) {
+    stored.tensors[chain_name(layer)] = memory.chains[layer];
+  }
+  Json description = description_of_type("checkpoint");
+  description.update({{"settings", settings},
+                      {"key", memory.key.seed},
+                      {"steps", memory.steps},
+                      {"layer", memory.layer},
+                      {"done", memory.done},
+                      {"finished", memory.finished},
+                      {"checksum", checksum_of(stored.tensors)}});
+  stored.description = description.dump();
+  return format_safetensors(stored);
+}
+
+Memory restore_checkpoint(std::string_view bytes, torch::nn::Module& model,
+                          const Settings& settings) {
+  return read_checkpoint(bytes, [&](const Stored& stored, const ParsedJson& description) {
+    check_same(description.at("settings").get<Settings>(), settings);
+    Memory memory{{description.at("key").get<int64_t>()},
+                  description.at("steps"),
+                  description.at("layer"),
+                  description.at("done"),
+                  description.at("finished"),
+                  {},
+                  {}};
+    fill(model, stored);
+    const at::Device device = model.parameters().front().device();
+    for (const auto& [name, tensor] : stored.tensors) {
+      if (name.starts_with(kMemoryPrefix)) {
+        memory.tensors[name.substr(kMemoryPrefix.size())] = tensor.to(device);
+      }
+    }
+    while (stored.tensors.contains(chain_name(memory.chains.size()))) {
+      memory.chains.push_back(stored.tensor(chain_name(memory.chains.size())).to(device));
+    }
+    return memory;
+  });
+}
+
+bool is_of_finished_run(std::string_view bytes) {
+  return read_checkpoint(bytes, [](const Stored&, const ParsedJson& description) {
+    return description.at("finished").get<bool>();
+  });
+}
+
+}  // namespace bndbm

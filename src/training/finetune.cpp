@@ -1,0 +1,206 @@
+#include <bndbm/training/finetune.h>
+#include <fmt/format.h>
+
+#include "src/nn/description.h"
+#include "src/nn/input.h"
+#include "src/training/adam.h"
+#include "src/training/divergence.h"
+
+namespace bndbm {
+namespace {
+
+constexpr int64_t kFewestFinetuningEpochs = 30;
+enum FinetuningPurpose : uint8_t { kSplit, kFinetuningOrder, kDropout };
+
+void check_classes(const at::Tensor& labels, int64_t rows, int64_t classes) {
+  TORCH_CHECK(labels.sizes().equals({rows}) && !labels.is_floating_point(),
+              "expected a whole class number for each of ", rows, " rows, got ", labels.dtype(),
+              " ", labels.sizes());
+  TORCH_CHECK(((labels >= 0) & (labels.to(at::kLong) < classes)).all().item<bool>(),
+              "expected class numbers from 0 to ", classes - 1);
+}
+
+TrainOptions as_training(const FinetuneOptions& options) {
+  check_at_least("a patience", options.patience().value_or(1), 1);
+  for (const double share : {options.dropout(), options.label_smoothing(), options.validation()}) {
+    TORCH_CHECK(share >= 0 && share < 1,
+                "expected dropout, label_smoothing and validation in [0, 1), got ", share);
+  }
+  return TrainOptions()
+      .epochs(options.epochs())
+      .batch_size(options.batch_size())
+      .learning_rate(options.learning_rate())
+      .schedule(Schedule::Linear)
+      .weight_decay(options.weight_decay())
+      .checkpoint(options.checkpoint())
+      .on_progress(options.on_progress())
+      .should_stop(options.should_stop());
+}
+
+// How many of each class are held out. Each keeps a row to learn from.
+at::Tensor held_out_counts(const at::Tensor& labels, double share) {
+  const at::Tensor counts = labels.bincount();
+  return at::minimum((counts.to(at::kDouble) * share).round().to(at::kLong),
+                     (counts - 1).clamp_min(0));
+}
+
+class Finetuning {
+ public:
+  Finetuning(Classifier model, const Rows& data, const at::Tensor& labels,
+             const FinetuneOptions& options, RandomKey key)
+      : model_(std::move(model)),
+        data_(data),
+        labels_(labels.to(at::kCPU, at::kLong).contiguous()),
+        options_(options),
+        loop_(*model_, as_training(options), key) {}
+
+  FinetuneResult run() {
+    const at::Tensor held_out = held_out_counts(labels_, options_.validation());
+    const int64_t rows = data_.size() - held_out.sum().item<int64_t>();
+    const int64_t epochs = epochs_for(loop_.options(), rows, kFewestFinetuningEpochs);
+    patience_ = options_.patience().value_or((epochs + 2) / 3);
+    loop_.begin(settings(epochs), {data_, labels_.unsqueeze(1)});
+    split(held_out);
+    model_->train();
+    const bool finished =
+        loop_.run({.rows = rows,
+                   .epochs = epochs,
+                   .order = loop_.memory.key.fork(kFinetuningOrder),
+                   .step = [this](const Batch& batch) { step(batch); },
+                   .check = [this] { check_magnitudes(model_->parameters(), INFINITY, rate()); },
+                   .end_epoch = [this](Progress& progress) { return validate(progress); }});
+    model_->eval();
+
+    const int64_t done = loop_.memory.done / ((rows - 1) / options_.batch_size() + 1);
+    FinetuneResult result{finished, done, done, valid_, {}};
+    if (finished && loop_.memory.tensors.contains("best")) {
+      const at::NoGradGuard no_grad;
+      for (const at::Tensor& parameter : model_->parameters()) {
+        parameter.copy_(loop_.kept("best", parameter));
+      }
+      const Score best = best_score();
+      result.best_epoch = best.epoch;
+      result.valid_accuracy = best.accuracy;
+    }
+    if (finished && done > 0) {
+      const double loss = score(train_.slice(0, 0, 1000)).loss;
+      require_health(loss <= 1 + std::log(model_->options.classes().size()),
+                     fmt::format("guesses are confidently wrong ({:.3g} nats a row)", loss),
+                     rate());
+    }
+    return result;
+  }
+
+ private:
+  struct Score {
+    double accuracy;
+    double loss;
+    int64_t epoch = 0;
+  };
+
+  [[nodiscard]] double rate() const { return options_.learning_rate(); }
+
+  [[nodiscard]] Json settings(int64_t epochs) const {
+    Json all = describe(*model_);
+    all.update({{"epochs", epochs},
+                {"dropout", options_.dropout()},
+                {"label_smoothing", options_.label_smoothing()},
+                {"validation", options_.validation()},
+                {"patience", patience_},
+                {"learning layers", c10::fmap(model_->hidden, [](const Layer& layer) {
+                   return layer->weight.requires_grad() ? 1 : 0;
+                 })}});
+    return all;
+  }
+
+  void split(const at::Tensor& held_out) {
+    const at::Tensor order = shuffled(data_.size(), loop_.memory.key.fork(kSplit));
+    std::vector<int64_t> left(held_out.const_data_ptr<int64_t>(),
+                              held_out.const_data_ptr<int64_t>() + held_out.numel());
+    std::vector<int64_t> train;
+    std::vector<int64_t> valid;
+    for (const int64_t row : c10::ArrayRef(order.const_data_ptr<int64_t>(), order.numel())) {
+      (left[labels_.const_data_ptr<int64_t>()[row]]-- > 0 ? valid : train).push_back(row);
+    }
+    train_ = at::tensor(train);
+    valid_ = at::tensor(valid);
+  }
+
+  [[nodiscard]] at::Tensor labels_of(const at::Tensor& numbers) const {
+    return labels_.index_select(0, numbers).to(model_->head->weight.device());
+  }
+
+  void step(const Batch& batch) {
+    const at::AutoGradMode grad_mode(true);
+    const at::Tensor numbers = train_.index_select(0, batch.numbers);
+    const RandomKey key = loop_.memory.key.fork(kDropout).fork(loop_.memory.steps);
+    const at::Tensor logits =
+        model_->forward_with_dropout(data_.take(numbers), options_.dropout(), generator_for(key));
+    const at::Tensor loss = at::cross_entropy_loss(
+        logits, labels_of(numbers), {}, at::Reduction::Mean, -1, options_.label_smoothing());
+    adam_step(loop_, ascents_of(-loss, *model_), batch.rate);
+  }
+
+  Score score(const at::Tensor& numbers) {
+    const at::NoGradGuard no_grad;
+    const at::Tensor logits = map_rows(numbers, [this](const at::Tensor& some) {
+      return Tensors{model_->forward(data_.take(some))};
+    })[0];
+    const at::Tensor truth = labels_of(numbers);
+    return {100 * logits.argmax(1).eq(truth).mean(at::kDouble).item<double>(),
+            at::cross_entropy_loss(logits, truth).item<double>()};
+  }
+
+  [[nodiscard]] Score best_score() const {
+    const at::Tensor& best = loop_.memory.tensors.at("best");
+    return {best[0].item<double>(), best[1].item<double>(), best[2].item<int64_t>()};
+  }
+
+  // The best epoch is the most accurate, and among those the one with the lowest loss.
+  bool validate(Progress& progress) {
+    if (valid_.numel() == 0) {
+      return true;
+    }
+    const at::NoGradGuard no_grad;
+    const Score now = score(valid_);
+    progress.valid_accuracy = now.accuracy;
+    const auto rank = [](const Score& score) { return std::pair(score.accuracy, -score.loss); };
+    if (!loop_.memory.tensors.contains("best") || rank(now) > rank(best_score())) {
+      loop_.memory.tensors["best"] =
+          at::tensor({now.accuracy, now.loss, static_cast<double>(progress.epoch)});
+      for (const at::Tensor& parameter : model_->parameters()) {
+        loop_.kept("best", parameter).copy_(parameter);
+      }
+    }
+    return progress.epoch - best_score().epoch < patience_;
+  }
+
+  Classifier model_;
+  const Rows& data_;
+  at::Tensor labels_;
+  const FinetuneOptions& options_;
+  Loop loop_;
+  int64_t patience_ = 0;
+  at::Tensor train_;
+  at::Tensor valid_;
+};
+
+}  // namespace
+
+FinetuneResult finetune(Classifier model, const Rows& data, const at::Tensor& labels,
+                        const FinetuneOptions& options,
+                        const std::optional<at::Generator>& generator) {
+  TORCH_CHECK(data.size() > 0, "there are no rows to train on");
+  check_rows(data, model->options.body().sizes().front());
+  check_classes(labels, data.size(), std::ssize(model->options.classes()));
+  return Finetuning(std::move(model), data, labels, options, RandomKey::from(generator)).run();
+}
+
+at::Tensor confusion_matrix(const at::Tensor& labels, const at::Tensor& guesses, int64_t classes) {
+  check_classes(labels, labels.numel(), classes);
+  check_classes(guesses, labels.numel(), classes);
+  const at::Tensor cells = labels.to(at::kCPU, at::kLong) * classes + guesses.cpu();
+  return cells.bincount({}, classes * classes).view({classes, classes});
+}
+
+}  // namespace bndbm

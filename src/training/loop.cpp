@@ -1,0 +1,229 @@
+#include "src/training/loop.h"
+
+#include <ATen/ATen.h>
+#include <ATen/CPUGeneratorImpl.h>
+
+#include <numbers>
+
+#include "src/storage/file.h"
+#include "src/training/names.h"
+
+namespace bndbm {
+namespace {
+
+constexpr int64_t kStepsBetweenChecks = 100;
+
+double rate_factor(Schedule schedule, double share_done) {
+  switch (schedule) {
+    case Schedule::Linear:
+      return 1 - share_done;
+    case Schedule::Cosine:
+      return (1 + std::cos(std::numbers::pi * share_done)) / 2;
+    case Schedule::Constant:
+      break;
+  }
+  return 1;
+}
+
+void check_shared(const TrainOptions& options) {
+  check_at_least("epochs", options.epochs().value_or(0), 0);
+  check_at_least("a batch_size", options.batch_size(), 1);
+  check_at_least("a learning_rate", options.learning_rate().value(), 0);
+  check_at_least("a weight_decay", options.weight_decay(), 0);
+  if (const auto& checkpoint = options.checkpoint()) {
+    check_at_least("seconds between checkpoints", checkpoint->seconds(), 0);
+  }
+  const Group& group = options.group();
+  TORCH_CHECK(group.rank >= 0 && group.rank < group.size && (group.size == 1 || group.all_reduce),
+              "expected a group with an all_reduce and a rank below its size, got rank ",
+              group.rank, " of ", group.size);
+}
+
+}  // namespace
+
+int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest) {
+  constexpr int64_t kFewestSteps = 3000;
+  const int64_t batches = (rows - 1) / std::max<int64_t>(options.batch_size(), 1) + 1;
+  return options.epochs().value_or(std::max(fewest, (kFewestSteps - 1) / batches + 1));
+}
+
+TrainOptions with_defaults(TrainOptions options, double learning_rate) {
+  return options.learning_rate(options.learning_rate().value_or(learning_rate))
+      .schedule(options.schedule().value_or(Schedule::Linear));
+}
+
+at::Generator generator_for(RandomKey key) { return at::detail::createCPUGenerator(key.seed); }
+
+at::Tensor shuffled(int64_t count, RandomKey key) {
+  return at::randperm(count, generator_for(key), at::kLong);
+}
+
+void check_at_least(const char* name, double value, double least) {
+  TORCH_CHECK(std::isfinite(value) && value >= least, "expected ", name, " of ", least,
+              " or more, got ", value);
+}
+
+Loop::Loop(torch::nn::Module& model, TrainOptions options, RandomKey key)
+    : model_(model), options_(std::move(options)) {
+  check_shared(options_);
+  memory.key = key;
+  for (const auto& item : model.named_parameters()) {
+    names_[item.value().unsafeGetTensorImpl()] = item.key();
+  }
+}
+
+bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
+  memory.layer = memory.done = 0;
+  memory.finished = false;
+  saved_at_ = std::chrono::steady_clock::now();
+  const auto& checkpoint = options_.checkpoint();
+  if (!checkpoint && options_.group().size == 1) {
+    return false;
+  }
+  settings_ = checkpoint ? checkpoint->tags() : Settings();
+  Json all{{"batch_size", options_.batch_size()},
+           {"learning_rate", options_.learning_rate().value()},
+           {"schedule", name_of(kScheduleNames, options_.schedule().value())},
+           {"weight_decay", options_.weight_decay()},
+           {"dtype", c10::toString(model_.parameters().front().scalar_type())}};
+  all.update(settings);
+  all.erase("format_version");
+  for (size_t index = 0; index < data.size(); ++index) {
+    all[index == 0 ? "the data" : "the targets"] = fingerprint(data[index]);
+  }
+  for (const auto& [name, value] : all.items()) {
+    settings_[name] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+
+  // Only rank 0 touches the file, so the others need not share its disk.
+  const std::string bytes =
+      broadcast(options_.group(), checkpoint_to_resume(), model_.parameters().front().device());
+  if (bytes.empty()) {
+    synchronize();
+    return false;
+  }
+  about_file(checkpoint.value().path(), [&] { restore(bytes); });
+  return true;
+}
+
+std::string Loop::checkpoint_to_resume() const {
+  const auto& checkpoint = options_.checkpoint();
+  if (!checkpoint || options_.group().rank != 0) {
+    return {};
+  }
+  const Draft can_be_written(checkpoint->path(), /*sole_writer=*/true);
+  if (!std::filesystem::exists(checkpoint->path())) {
+    return {};
+  }
+  return about_file(checkpoint->path(), [&] {
+    const Bytes bytes = read_file(checkpoint->path());
+    TORCH_CHECK(checkpoint->resume() || is_of_finished_run(bytes.view),
+                "it holds an unfinished run; go on with --resume, or remove it to start afresh");
+    return std::string(checkpoint->resume() ? bytes.view : "");
+  });
+}
+
+void Loop::synchronize() {
+  if (options_.group().size > 1) {
+    about_file("the state of rank 0", [&] {
+      restore(broadcast(options_.group(), snapshot(), model_.parameters().front().device()));
+    });
+  }
+}
+
+std::string Loop::snapshot() const {
+  Memory whole = memory;
+  for (at::Tensor& states : whole.chains) {
+    states = gather(options_.group(), states, options_.chains());
+  }
+  return format_checkpoint(model_, whole, settings_);
+}
+
+void Loop::restore(std::string_view bytes) {
+  memory = restore_checkpoint(bytes, model_, settings_);
+  for (at::Tensor& states : memory.chains) {
+    states = Shard(options_.group(), options_.chains()).of(states);
+  }
+}
+
+void Loop::save() {
+  const std::string bytes = snapshot();
+  if (options_.group().rank == 0) {
+    Draft(options_.checkpoint().value().path(), /*sole_writer=*/true).append(bytes).commit();
+  }
+  // A rank that left before the file was written could end the job, and the writing with it.
+  broadcast(options_.group(), "written", model_.parameters().front().device());
+  saved_at_ = std::chrono::steady_clock::now();
+}
+
+Loop::Wishes Loop::own_wishes() const {
+  const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - saved_at_;
+  return {options_.checkpoint() && waited.count() >= options_.checkpoint()->seconds(),
+          options_.should_stop() && options_.should_stop()()};
+}
+
+void Loop::sum(std::vector<at::Tensor*> tensors) {
+  wishes_ = own_wishes();
+  if (options_.group().size == 1) {
+    return;
+  }
+  at::Tensor votes = at::tensor({wishes_.save ? 1 : 0, wishes_.stop ? 1 : 0})
+                         .to(model_.parameters().front().options());
+  tensors.push_back(&votes);
+  sum_over(options_.group(), tensors);
+  wishes_ = {votes[0].item<bool>(), votes[1].item<bool>()};
+}
+
+at::Tensor Loop::kept(const std::string& kind, const at::Tensor& parameter) {
+  at::Tensor& found = memory.tensors[kind + "/" + names_.at(parameter.unsafeGetTensorImpl())];
+  // The model may have moved to another device or dtype since the last step.
+  found = found.defined() ? found.to(parameter.options()) : at::zeros_like(parameter);
+  return found;
+}
+
+bool Loop::run(const Phase& phase) {
+  const int64_t size = std::min(options_.batch_size(), phase.rows);
+  const int64_t batches = (phase.rows - 1) / size + 1;
+  const int64_t steps = phase.epochs * batches;
+  if (std::exchange(memory.layer, phase.pretraining_layer) != phase.pretraining_layer) {
+    memory.done = 0;
+  }
+  for (at::Tensor order; memory.done < steps && !memory.finished;) {
+    const int64_t batch = memory.done % batches;
+    const double share_done = static_cast<double>(memory.done) / static_cast<double>(steps);
+    Progress progress{memory.done / batches + 1,
+                      phase.epochs,
+                      ++memory.done,
+                      steps,
+                      *options_.learning_rate() * rate_factor(*options_.schedule(), share_done),
+                      batch + 1 == batches,
+                      phase.pretraining_layer,
+                      {}};
+    if (batch == 0 || !order.defined()) {
+      order = shuffled(phase.rows, phase.order.fork(progress.epoch));
+    }
+    const at::Tensor numbers = order.slice(0, batch * size, (batch + 1) * size);
+    const Shard shard(options_.group(), numbers.size(0));
+    phase.step({shard.of(numbers), shard,
+                progress.learning_rate * batch_share(shard.total, phase.rows, size)});
+
+    const bool last = progress.step == steps;
+    if (phase.check && (progress.step % kStepsBetweenChecks == 0 || wishes_.save || last)) {
+      phase.check();
+    }
+    const bool ends_early = progress.ends_epoch && phase.end_epoch && !phase.end_epoch(progress);
+    memory.finished = (last || ends_early) && phase.pretraining_layer == 0;
+    if (options_.on_progress()) {
+      options_.on_progress()(progress);
+    }
+    if (options_.checkpoint() && (wishes_.save || wishes_.stop || memory.finished)) {
+      save();
+    }
+    if (wishes_.stop && !memory.finished) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace bndbm

@@ -1,0 +1,100 @@
+// The loop that all kinds of training share: shuffled batches, the rate's schedule, checkpoints,
+// stopping, and keeping the ranks of a group in step.
+#pragma once
+
+#include <bndbm/training/options.h>
+
+#include <chrono>
+#include <unordered_map>
+
+#include "src/training/checkpoint.h"
+#include "src/training/group.h"
+
+namespace bndbm {
+
+/// The epochs that `options` names, or else the default for that many rows.
+int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest = 10);
+
+/// `options` with this learning rate and a linear schedule, unless it has its own.
+TrainOptions with_defaults(TrainOptions options, double learning_rate);
+
+/// A generator whose draws follow from the key.
+at::Generator generator_for(RandomKey key);
+
+/// The numbers from 0 to `count` - 1 in a random order.
+at::Tensor shuffled(int64_t count, RandomKey key);
+
+/// The share of the rate for a `batch` of so many rows: a short last one is noisier.
+inline double batch_share(int64_t batch, int64_t rows, int64_t batch_size) {
+  return static_cast<double>(batch) / static_cast<double>(std::min(batch_size, rows));
+}
+
+/// Throws unless an option is finite and at least `least`.
+void check_at_least(const char* name, double value, double least);
+
+struct Batch {
+  at::Tensor numbers;  ///< Of this rank's rows.
+  Shard shard;         ///< Their place in the whole batch.
+  double rate;
+};
+
+/// Epochs over some rows: a call of `fit`, or the pretraining of one layer before it.
+struct Phase {
+  int64_t rows = 0;
+  int64_t epochs = 0;
+  RandomKey order;
+  /// Calls `Loop::sum` once.
+  std::function<void(const Batch&)> step;
+  /// Throws if the run has diverged. It is called now and then, and before each checkpoint.
+  std::function<void()> check = {};
+  /// Returns whether the phase should go on.
+  std::function<bool(Progress&)> end_epoch = {};
+  int64_t pretraining_layer = 0;
+};
+
+class Loop {
+ public:
+  /// `options` has a learning rate and a schedule. `model` outlives the loop.
+  Loop(torch::nn::Module& model, TrainOptions options, RandomKey key);
+
+  /// Starts a call of `fit`: takes up its checkpoint or rank 0's state. `settings` are what the run
+  /// depends on besides the shared options and `data`. Returns whether it resumes.
+  bool begin(const Json& settings, const std::vector<Rows>& data);
+
+  /// Gives every rank the model and the memory of rank 0, for a loop that is the user's.
+  void synchronize();
+
+  /// Takes the steps of `phase` that are not yet done. Returns false if it was told to stop.
+  bool run(const Phase& phase);
+
+  /// Sums a step's tensors over the ranks. Their wishes to save or stop travel along.
+  void sum(std::vector<at::Tensor*> tensors);
+
+  /// The tensor of some `kind` that the memory keeps for a parameter: zeros like it at first.
+  at::Tensor kept(const std::string& kind, const at::Tensor& parameter);
+
+  [[nodiscard]] const TrainOptions& options() const { return options_; }
+
+  Memory memory;
+
+ private:
+  struct Wishes {
+    bool save = false;
+    bool stop = false;
+  };
+
+  [[nodiscard]] Wishes own_wishes() const;
+  [[nodiscard]] std::string snapshot() const;
+  void restore(std::string_view bytes);
+  [[nodiscard]] std::string checkpoint_to_resume() const;
+  void save();
+
+  torch::nn::Module& model_;
+  TrainOptions options_;
+  std::unordered_map<const c10::TensorImpl*, std::string> names_;
+  Settings settings_;
+  Wishes wishes_;
+  std::chrono::steady_clock::time_point saved_at_;
+};
+
+}  // namespace bndbm

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <bndbm/training/gradients.h>
+
+namespace bndbm {
+
+/// The part of `gradients` that some of `all_rows` of data and some of `all_chains` give. The parts
+/// of a model that has an energy add up to the whole.
+std::vector<Gradient> shard_gradients(const DBMImpl& model, const Tensors& data, int64_t all_rows,
+                                      const Tensors& chains, int64_t all_chains);
+
+}  // namespace bndbm

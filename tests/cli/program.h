@@ -1,0 +1,46 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/process.h"
+
+namespace bndbm::testing {
+
+using nlohmann::json;
+
+class Program : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    write_data(rows, folder.path("rows.npy"));
+    save(model, folder.path("model.pt"));
+  }
+
+  json result_of(const std::string& arguments) {
+    const Outcome outcome = run_in(folder, "bndbm " + arguments + " --json");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return json::parse(outcome.out);
+  }
+
+  // One line that gives the cause, and no file touched.
+  void expect_refusal(const std::string& command, int status, const std::string& cause) {
+    const auto names = folder.names();
+    const std::string before = folder.read("model.pt");
+    const Outcome outcome = run_in(folder, command);
+    EXPECT_EQ(outcome.status, status) << command;
+    EXPECT_THAT(outcome.err, ::testing::MatchesRegex("(epoch [^\n]*\n)*bndbm: [^\n]*\n"));
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_EQ(folder.names(), names);
+    EXPECT_TRUE(folder.read("model.pt") == before);
+  }
+
+  [[nodiscard]] Tensor table(const std::string& name) const {
+    return read_data(folder.path(name)).rows.tensor();
+  }
+
+  Folder folder;
+  Tensor rows = bars_and_stripes(3, 10);
+  DBM model = trained_model(DBMOptions({9, 5, 3}));
+};
+
+}  // namespace bndbm::testing

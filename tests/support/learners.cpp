@@ -1,0 +1,74 @@
+#include "tests/support/learners.h"
+
+#include "src/training/loop.h"
+
+namespace bndbm::testing {
+namespace {
+
+using ModulePointer = std::shared_ptr<torch::nn::Module>;
+
+template <typename Model, typename Fit>
+Learner learner(const std::string& name, Model start, const Fit& fit,
+                bool trains_in_groups = true) {
+  start->to(torch::kDouble);
+  return {name, start.ptr(),
+          [fit](const ModulePointer& model, const TrainOptions& options) {
+            return fit(Model(std::dynamic_pointer_cast<typename Model::Impl>(model)), options,
+                       generator_for({7}));
+          },
+          trains_in_groups};
+}
+
+}  // namespace
+
+std::vector<Learner> learners() {
+  const Tensor rows = torch::rand({23, 9});
+  const Tensor targets = torch::rand({23, 2});
+  const auto machine = [&](const std::string& name, const DBMOptions& model, NegativePhase phase,
+                           int64_t pretraining = 0) {
+    return learner(
+        name, DBM(model),
+        [=](const DBM& one, TrainOptions options, const at::Generator& generator) {
+          options.negative_phase(phase)
+              .pretrain_epochs(pretraining)
+              .chains(3)
+              .temperatures(3)
+              .momentum(0.5)
+              .gibbs_steps(2);
+          return Trainer(one, options, generator).fit(rows);
+        },
+        model.recipe() != Recipe::Paper);
+  };
+  const auto conditional = [=](const auto& one, TrainOptions options,
+                               const at::Generator& generator) {
+    return fit(one, rows, targets, options.samples(3).estimator(Estimator::BonnetPrice), generator);
+  };
+  const DBMOptions sizes({9, 6, 4});
+  return {
+      machine("pcd", sizes, NegativePhase::Persistent),
+      machine("pretrained", sizes, NegativePhase::Persistent, 2),
+      machine("exact cd", DBMOptions(sizes).recipe(Recipe::Exact), NegativePhase::Contrastive),
+      machine("tempering", DBMOptions(sizes).kind(Kind::Centered), NegativePhase::Tempering),
+      machine("paper", DBMOptions(sizes).recipe(Recipe::Paper), NegativePhase::Persistent),
+      learner("generative", SBN(SBNOptions(0, {3, 5, 9})),
+              [=](const SBN& one, const TrainOptions& options, const at::Generator& generator) {
+                return fit(one, rows, options, generator);
+              }),
+      learner("conditional", SBN(SBNOptions(9, {4, 2})), conditional),
+      learner("gaussian", GaussianNetwork(GaussianOptions(9, {3, 2}).width(4)), conditional),
+      learner(
+          "classifier", Classifier(DBM(sizes), 2),
+          [=](const Classifier& one, const TrainOptions& options, const at::Generator& generator) {
+            const auto own = FinetuneOptions()
+                                 .epochs(options.epochs())
+                                 .batch_size(options.batch_size())
+                                 .patience(100)
+                                 .validation(0.2)
+                                 .checkpoint(options.checkpoint())
+                                 .should_stop(options.should_stop());
+            return finetune(one, rows, torch::arange(23) % 2, own, generator).finished;
+          },
+          false)};
+}
+
+}  // namespace bndbm::testing

@@ -1,0 +1,67 @@
+#include "tests/support/support.h"
+
+namespace bndbm::testing {
+namespace {
+
+TEST(Finetune, LearnsWhatNoLinearModelCan) {
+  const Tensor rows = random_bits({400, 9});
+  const Tensor labels = rows.select(1, 0).ne(rows.select(1, 4)).to(torch::kLong);
+  Classifier model(trained_model(DBMOptions({9, 30, 12}).mean_field_steps(2)), 2);
+  const FinetuneResult result = finetune(
+      model, rows, labels, FinetuneOptions().epochs(150).patience(150).learning_rate(0.02));
+  EXPECT_EQ(result.valid_accuracy, 100);
+  EXPECT_NEAR(result.valid_rows.numel(), 40, 1);
+  EXPECT_LT(probe(rows, labels, rows, labels), 70);
+}
+
+TEST(Finetune, StopsEarlyAndKeepsItsBestEpoch) {
+  const Tensor rows = torch::rand({200, 9});
+  const Tensor noise = torch::randint(3, {200});
+  Classifier model(trained_model(DBMOptions({9, 8})), 3);
+  std::vector<double> curve;
+  const auto watch = [&](const Progress& progress) {
+    if (progress.ends_epoch) {
+      curve.push_back(progress.valid_accuracy.value());
+    }
+  };
+  const FinetuneResult result = finetune(
+      model, rows, noise,
+      FinetuneOptions().epochs(1000).patience(5).validation(0.3).learning_rate(0.05).on_progress(
+          watch));
+  EXPECT_EQ(result.epochs, result.best_epoch + 5);
+  EXPECT_EQ(std::ssize(curve), result.epochs);
+  EXPECT_EQ(result.valid_accuracy, std::ranges::max(curve));
+  const Tensor right = model(rows).argmax(1).eq(noise).index_select(0, result.valid_rows);
+  EXPECT_DOUBLE_EQ(100 * right.mean(torch::kDouble).item<double>(), std::ranges::max(curve));
+}
+
+TEST(Finetune, LeavesFrozenLayersAlone) {
+  Classifier model(trained_model(DBMOptions({9, 5, 3})), 2);
+  model->freeze(1);
+  const Tensors before{model->hidden[0]->weight.clone(), model->hidden[1]->weight.clone()};
+  finetune(model, torch::rand({20, 9}), torch::arange(20) % 2, FinetuneOptions().epochs(3));
+  EXPECT_TRUE(model->hidden[0]->weight.equal(before[0]));
+  EXPECT_FALSE(model->hidden[1]->weight.equal(before[1]));
+}
+
+TEST(Finetune, RefusesBadLabelsAndReportsDivergence) {
+  const Classifier model(trained_model(DBMOptions({9, 5})), 2);
+  const Tensor rows = torch::rand({20, 9});
+  EXPECT_THAT(error_of([&] { finetune(model, rows, torch::arange(20)); }),
+              HasSubstr("from 0 to 1"));
+  EXPECT_THAT(error_of([&] { finetune(model, rows, torch::arange(2)); }),
+              HasSubstr("each of 20 rows"));
+  EXPECT_THAT(error_of([&] {
+                finetune(model, rows, torch::arange(20) % 2,
+                         FinetuneOptions().epochs(3).learning_rate(1e6));
+              }),
+              HasSubstr("diverged"));
+}
+
+TEST(Finetune, CountsConfusions) {
+  EXPECT_TRUE(confusion_matrix(torch::tensor({0, 0, 1, 2}), torch::tensor({0, 1, 1, 1}), 3)
+                  .equal(torch::tensor({{1, 1, 0}, {0, 1, 0}, {0, 1, 0}})));
+}
+
+}  // namespace
+}  // namespace bndbm::testing
