@@ -3,7 +3,7 @@ SHELL := bash
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 RUN := source build/environment.sh &&
 
-.PHONY: program configure test demo bench lint clean
+.PHONY: program configure test demo bench package lint clean
 
 program: configure
 	$(RUN) cmake --build --preset default -j $(JOBS) --target bndbm_program
@@ -20,8 +20,11 @@ demo: program
 	scripts/demo.sh "$$(scripts/get_fashion_mnist.sh)" out
 
 bench: configure
-	$(RUN) cmake --build --preset default -j $(JOBS) --target bndbm_benchmarks bndbm_program
+	$(RUN) cmake --build --preset default -j $(JOBS) --target bndbm_benchmarks bndbm_estimators bndbm_program
 	$(RUN) scripts/bench.sh "$$(scripts/get_fashion_mnist.sh)"
+
+package: program
+	$(RUN) cpack --config build/CPackConfig.cmake -B build
 
 lint: configure
 	$(RUN) scripts/lint.sh $(JOBS)

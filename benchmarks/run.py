@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import json
+import shutil
 import statistics
 import subprocess
 import time
@@ -121,9 +122,11 @@ def main() -> None:
     )
     if everything:
         print_table(
-            "training | 60,000 rows | 6,000 rows",
+            "work | 600,000 rows | 60,000 rows",
             scaling.compare(args.program.with_name("bndbm"), rows),
         )
+    if everything and shutil.which("mpirun"):
+        scaling.print_ranks(args.program.with_name("bndbm"), rows)
 
 
 if __name__ == "__main__":

@@ -1,35 +1,87 @@
-"""How the program's time and memory grow with the number of rows."""
+"""How the program's time and memory grow with the rows, and what several ranks cost."""
 
 import json
+import os
+import re
 import statistics
 import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 from torch import Tensor
 
 
-def train(program: Path, data: Path) -> tuple[float, float]:
-    """The seconds that two epochs take, and the peak memory in MB less the data's size."""
-    options = ["--epochs", "2", "--threads", "2", "--json", "--out", str(data.with_suffix(".pt"))]
-    # GNU time, because a child of this large process would start with its peak.
-    command = ["/usr/bin/time", "-f", "%M", str(program), "train", str(data), *options]
-    done = subprocess.run(command, check=True, capture_output=True, text=True)
-    peak = 1024 * int(done.stderr.splitlines()[-1])
-    return json.loads(done.stdout)["seconds"], (peak - data.stat().st_size) / 1e6
+def measure(command: list[str | Path]) -> tuple[float, float]:
+    """The seconds of the whole process, and its peak private memory in MB."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = max([peak, *map(int, re.findall(r"RssAnon:\s*(\d+)", status))])
+            time.sleep(0.01)
+    if process.returncode != 0:
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - start, peak * 1024 / 1e6
 
 
 def compare(program: Path, rows: Tensor) -> list[tuple[str, float, float]]:
-    """Each measure for all rows and for a tenth of them: medians of three runs in turn."""
+    """Each measure for ten copies of the rows and for one: medians of three runs in turn."""
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, "all.npy"), Path(folder, "tenth.npy")]
-        np.save(files[0], rows.numpy())
-        np.save(files[1], rows[: len(rows) // 10].numpy())
-        runs = [[train(program, file) for file in files] for _ in range(3)]
+        files = [Path(folder, "ten.npy"), Path(folder, "one.npy")]
+        np.save(files[0], rows.byte().repeat(10, 1).numpy())
+        np.save(files[1], rows.byte().numpy())
+        model, features = Path(folder, "model.pt"), Path(folder, "features.npy")
+        commands: dict[str, list[str | Path]] = {
+            "One epoch": [program, "train", "--epochs", "1", "--out", model],
+            "Features": [program, "features", model, "--out", features],
+        }
+        table = []
+        for name, command in commands.items():
+            runs = [
+                [measure([*command, file, "--threads", "2"]) for file in files] for _ in range(3)
+            ]
+            for index, unit in enumerate(["seconds", "private MB"]):
+                ten, one = (statistics.median(run[file][index] for run in runs) for file in (0, 1))
+                table.append((f"{name}, {unit}", ten, one))
+    return table
 
-    def median(file: int, measure: int) -> float:
-        return statistics.median(run[file][measure] for run in runs)
 
-    names = ["Seconds for two epochs", "Peak MB beyond the data"]
-    return [(name, median(0, measure), median(1, measure)) for measure, name in enumerate(names)]
+def print_ranks(program: Path, rows: Tensor) -> None:
+    """A step's cost on one and on two ranks of one thread each."""
+    allow_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    print("\n| batch and chains | 1 rank, ms | 2 ranks, ms | ratio | all-reduce, ms | MB a step |")
+    print("| ---: " * 6 + "|")
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(f"{folder}/rows.npy", rows.byte().numpy())
+        for batch in (100, 1000):
+            options = f"--epochs 4 --batch-size {batch} --chains {batch} --threads 1 --json".split()
+            train = [
+                str(program),
+                "train",
+                f"{folder}/rows.npy",
+                "--out",
+                f"{folder}/model.pt",
+                *options,
+            ]
+            one, two = (
+                json.loads(
+                    subprocess.run(
+                        [*launch, *train],
+                        check=True,
+                        capture_output=True,
+                        env=os.environ | allow_root,
+                    ).stdout
+                )
+                for launch in ([], ["mpirun", "-n", "2"])
+            )
+            steps = 4 * len(rows) / batch
+            ms = [
+                1000 * seconds / steps
+                for seconds in (one["seconds"], two["seconds"], two["all_reduce_seconds"])
+            ]
+            print(
+                f"| {batch} | {ms[0]:.2f} | {ms[1]:.2f} | {ms[0] / ms[1]:.2f} | {ms[2]:.2f} | {two['all_reduce_bytes'] / two['all_reduces'] / 1e6:.2f} |"
+            )

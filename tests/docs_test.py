@@ -32,7 +32,9 @@ faults = []
 for page in PAGES:
     text = page.read_text()
     for block in re.findall(r"```(?:cpp|python|cmake)\n(.*?)```", text, re.S):
-        faults += [f"{page.name}: {line}" for line in block.splitlines() if squeezed(line) not in code]
+        faults += [
+            f"{page.name}: {line}" for line in block.splitlines() if squeezed(line) not in code
+        ]
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         faults += [] if (page.parent / link).exists() else [f"{page.name}: no file {link}"]
 

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <chrono>
+
 #include "src/cli/inputs.h"
 
 namespace bndbm::cli {
@@ -85,8 +87,11 @@ class BayesSample : public BayesCommand {
 
   Json run_on(const BayesianNetwork& network) override {
     check_output(out_, {path});
-    write_states(network, network.sample(count_), out_);
-    return {{"out", out_}, {"count", count_}};
+    const auto start = std::chrono::steady_clock::now();
+    const at::Tensor states = network.sample(count_);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    write_states(network, states, out_);
+    return {{"out", out_}, {"count", count_}, {"sampling_seconds", taken.count()}};
   }
 
   std::string out_;

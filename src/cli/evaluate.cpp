@@ -55,7 +55,8 @@ class Evaluate : public Command {
     arguments.required("MODEL", model_, "A saved model");
     arguments.required("DATA", data_, "Held-out rows");
     arguments.choice("--method", options_.method(), kMethodNames, "How log Z is found");
-    arguments.number("--chains", options_.ais().chains(), 2, 1e6, "AIS chains");
+    arguments.number("--chains", options_.ais().chains(), 2, 1e6,
+                     "AIS chains (default: 100, or more for a small model)");
     arguments.number("--temperatures", options_.ais().temperatures(), 1, 1e7, "AIS steps");
     arguments.number(
         "--samples", samples_, 1, 1e5,

@@ -9,10 +9,18 @@ namespace {
 
 enum class Direction : uint8_t { ToModel, ToBase };
 
-void check_options(const AisOptions& options) {
-  TORCH_CHECK(options.chains() >= 2 && options.temperatures() >= 1,
-              "AIS needs at least 2 chains and 1 temperature, got ", options.chains(), " and ",
+int64_t checked_chains(const EnergyParameters& model, const AisOptions& options) {
+  constexpr int64_t kWeightsInAllChains = 20'000'000;
+  int64_t weights = 1;
+  for (const at::Tensor& weight : model.weights) {
+    weights += weight.numel();
+  }
+  const int64_t chains =
+      options.chains().value_or(std::clamp<int64_t>(kWeightsInAllChains / weights, 100, 1000));
+  TORCH_CHECK(chains >= 2 && options.temperatures() >= 1,
+              "AIS needs at least 2 chains and 1 temperature, got ", chains, " and ",
               options.temperatures());
+  return chains;
 }
 
 LogPartition anneal(const EnergyParameters& model, Tensors states, int64_t temperatures,
@@ -40,17 +48,17 @@ LogPartition anneal(const EnergyParameters& model, Tensors states, int64_t tempe
 
 LogPartition ais(const EnergyParameters& model, const AisOptions& options,
                  const std::optional<at::Generator>& generator) {
-  check_options(options);
+  const int64_t chains = checked_chains(model, options);
   const RandomKey key = RandomKey::from(generator);
-  return anneal(model, initial_states(independent_base(model), options.chains(), key.fork(0)),
+  return anneal(model, initial_states(independent_base(model), chains, key.fork(0)),
                 options.temperatures(), Direction::ToModel, key.fork(1));
 }
 
 LogPartition reverse_ais(const EnergyParameters& model, const at::Tensor& visible,
                          const AisOptions& options, const std::optional<at::Generator>& generator) {
-  check_options(options);
+  const int64_t chains = checked_chains(model, options);
   const RandomKey key = RandomKey::from(generator);
-  const at::Tensor rows = at::randint(visible.size(0), {options.chains()}, generator, at::kLong);
+  const at::Tensor rows = at::randint(visible.size(0), {chains}, generator, at::kLong);
   Tensors states = mean_field(model, visible.index_select(0, rows.to(visible.device())), 10);
   for (size_t layer = 0; layer < states.size(); ++layer) {
     states[layer] = ops::draw(states[layer], key.fork(0).fork(static_cast<int64_t>(layer)));

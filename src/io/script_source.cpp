@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "src/nn/fold.h"
+#include "src/nn/layout.h"
 #include "src/nn/names.h"
 
 namespace bndbm {
@@ -77,7 +78,7 @@ std::string fold_method(const DBMImpl& model) {
     text += fmt::format(fmt::runtime(fmt::format("    {}\n", code)), fmt::arg("l", layer),
                         fmt::arg("k", layer - 1), fmt::arg("it", "self." + layer_name(layer)),
                         fmt::arg("below", "self." + layer_name(layer - 1)),
-                        fmt::arg("epsilon", model.options.epsilon()));
+                        fmt::arg("epsilon", epsilon_of(model.options)));
   };
   line("w: List[Tensor] = []", 0);
   line("b = [{it}.bias]", 0);

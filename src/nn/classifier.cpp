@@ -36,11 +36,14 @@ at::Tensor differentiable_input(const ClassifierImpl& model, const at::Tensor& v
   return input + (rows - rows.detach());
 }
 
-// Each layer's values, times its entry of `masks` if there are any.
+// Each hidden layer's values. If there are `masks`, they multiply the input and each layer.
 Tensors unroll(const ClassifierImpl& model, const at::Tensor& visible, const Tensors& masks) {
   const std::vector<Layer>& hidden = model.hidden;
-  const at::Tensor first =
-      at::addmm(hidden[0]->bias, differentiable_input(model, visible), hidden[0]->weight);
+  const auto masked = [&](const at::Tensor& values, size_t layer) {
+    return masks.empty() ? values : values * masks[layer];
+  };
+  const at::Tensor first = at::addmm(
+      hidden[0]->bias, masked(differentiable_input(model, visible), 0), hidden[0]->weight);
   Tensors values = c10::fmap(hidden, [](const Layer& layer) { return layer->mean.unsqueeze(0); });
   const int64_t steps = model.options.body().mean_field_steps();
   // A lone layer has nothing to wait for, so only its last pass counts.
@@ -56,7 +59,7 @@ Tensors unroll(const ClassifierImpl& model, const at::Tensor& visible, const Ten
         const int64_t row = std::min(step, norm->running_mean.size(0) - 1);
         signal = norm->apply_statistics(signal, norm->running_mean[row], norm->running_var[row]);
       }
-      values[index] = masks.empty() ? signal.sigmoid() : signal.sigmoid() * masks[index];
+      values[index] = masked(signal.sigmoid(), index + 1);
     }
   }
   return values;
@@ -119,13 +122,16 @@ at::Tensor ClassifierImpl::forward(const at::Tensor& visible) {
 }
 
 at::Tensor ClassifierImpl::forward_with_dropout(const at::Tensor& visible, double rate,
+                                                double input_rate,
                                                 const std::optional<at::Generator>& generator) {
-  TORCH_CHECK(rate >= 0 && rate < 1, "Classifier: expected a dropout in [0, 1), got ", rate);
   const RandomKey key = RandomKey::from(generator);
   Tensors masks;
-  for (const Layer& layer : hidden) {
-    const at::Tensor kept = at::full_like(layer->mean, 1 - rate).expand({visible.size(0), -1});
-    masks.push_back(ops::draw(kept, key.fork(std::ssize(masks))).div_(1 - rate));
+  for (const int64_t units : options.body().sizes()) {
+    const double share = 1 - (masks.empty() ? input_rate : rate);
+    TORCH_CHECK(share > 0 && share <= 1, "Classifier: expected a dropout in [0, 1), got ",
+                1 - share);
+    const at::Tensor kept = head->bias.new_full({units}, share).expand({visible.size(0), -1});
+    masks.push_back(ops::draw(kept, key.fork(std::ssize(masks))).div_(share));
   }
   return head(unroll(*this, visible, masks).back());
 }

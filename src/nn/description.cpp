@@ -21,7 +21,7 @@ Json describe_as(const std::string& type, const DBMOptions& options) {
                       {"normalized", normalized},
                       {"learn_scale", options.learn_scale()},
                       {"learn_shift", options.learn_shift()},
-                      {"epsilon", options.epsilon()},
+                      {"epsilon", epsilon_of(options)},
                       {"image_shape", options.image_shape()}});
   if (const auto& spread = options.weight_std()) {
     description["weight_std"] = *spread;

@@ -78,7 +78,7 @@ LayerOptions layer_options(const DBMOptions& options, int64_t index) {
                             .initial_scale(!stable                 ? 1
                                            : options.learn_scale() ? kFirstScale
                                                                    : target_scale(options, index))
-                            .epsilon(options.epsilon())
+                            .epsilon(epsilon_of(options))
                             .learn_scale(options.learn_scale())
                             .learn_shift(options.learn_shift())
                             .stepwise(options.recipe() == Recipe::Paper));

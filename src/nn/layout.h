@@ -10,6 +10,10 @@ void check_layout(const DBMOptions& options);
 
 bool is_normalized(const DBMOptions& options, int64_t layer);
 
+inline double epsilon_of(const DBMOptions& options) {
+  return options.epsilon().value_or(options.recipe() == Recipe::Stable ? 1 : 1e-5);
+}
+
 /// The γ that the `stable` recipe draws a normalized layer towards.
 double target_scale(const DBMOptions& options, int64_t layer);
 

@@ -19,13 +19,22 @@ constexpr int64_t kOrthogonalInterval = 10;
 constexpr double kScalePull = 0.02;
 constexpr double kScaleRate = 0.05;
 
-// The factor that gives an orthogonal matrix like `weight` entries of the right size.
-double orthogonal_scale(const DBMImpl& model, const at::Tensor& weight) {
+// Below this root mean square, a normalized unit's weights would drown in ε and cut it off.
+constexpr double kLeastNormalizedWeight = 0.1;
+
+void orthogonal_step(const DBMImpl& model, const at::Tensor& weight, const at::Tensor& direction,
+                     double rate, double decay) {
   const bool normalized = std::ranges::any_of(model.layers, [&](const Layer& layer) {
     return layer->norm && layer->weight.is_same(weight);
   });
-  return (normalized ? kNormalizedStep : kUnnormalizedStep) *
-         std::sqrt(std::ranges::max(weight.sizes()));
+  const double scale = (normalized ? kNormalizedStep : kUnnormalizedStep) *
+                       std::sqrt(std::ranges::max(weight.sizes()));
+  ops::ascend_(weight, orthogonalized(direction) * scale, {}, rate, 0, decay);
+  if (normalized) {
+    const at::Tensor mean_square =
+        column_sums(weight.square(), weight.new_full({weight.size(0)}, 1.0 / weight.size(0)));
+    weight.mul_(mean_square.clamp_min(1e-8).rsqrt().mul_(kLeastNormalizedWeight).clamp_min_(1));
+  }
 }
 
 }  // namespace
@@ -67,8 +76,7 @@ void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, double
       const at::Tensor average = loop.kept("velocity", parameter);
       ops::ascend_(average, ascent, {}, 1 - kOrthogonalMomentum, 0, 1);
       if ((loop.memory.steps + 1) % kOrthogonalInterval == 0) {
-        ops::ascend_(parameter, orthogonalized(average) * orthogonal_scale(model, parameter), {},
-                     rate * kOrthogonalInterval, 0, decay);
+        orthogonal_step(model, parameter, average, rate * kOrthogonalInterval, decay);
       }
     } else {
       const auto moving =

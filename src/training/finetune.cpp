@@ -22,9 +22,10 @@ void check_classes(const at::Tensor& labels, int64_t rows, int64_t classes) {
 
 TrainOptions as_training(const FinetuneOptions& options) {
   check_at_least("a patience", options.patience().value_or(1), 1);
-  for (const double share : {options.dropout(), options.label_smoothing(), options.validation()}) {
+  for (const double share : {options.dropout(), options.input_dropout(), options.label_smoothing(),
+                             options.validation()}) {
     TORCH_CHECK(share >= 0 && share < 1,
-                "expected dropout, label_smoothing and validation in [0, 1), got ", share);
+                "expected dropouts, label_smoothing and validation in [0, 1), got ", share);
   }
   return TrainOptions()
       .epochs(options.epochs())
@@ -104,6 +105,7 @@ class Finetuning {
     Json all = describe(*model_);
     all.update({{"epochs", epochs},
                 {"dropout", options_.dropout()},
+                {"input_dropout", options_.input_dropout()},
                 {"label_smoothing", options_.label_smoothing()},
                 {"validation", options_.validation()},
                 {"patience", patience_},
@@ -134,8 +136,8 @@ class Finetuning {
     const at::AutoGradMode grad_mode(true);
     const at::Tensor numbers = train_.index_select(0, batch.numbers);
     const RandomKey key = loop_.memory.key.fork(kDropout).fork(loop_.memory.steps);
-    const at::Tensor logits =
-        model_->forward_with_dropout(data_.take(numbers), options_.dropout(), generator_for(key));
+    const at::Tensor logits = model_->forward_with_dropout(
+        data_.take(numbers), options_.dropout(), options_.input_dropout(), generator_for(key));
     const at::Tensor loss = at::cross_entropy_loss(
         logits, labels_of(numbers), {}, at::Reduction::Mean, -1, options_.label_smoothing());
     adam_step(loop_, ascents_of(-loss, *model_), batch.rate);

@@ -166,7 +166,7 @@ TEST(Gaussian, TakesConstantColumnsAndRefusesBadInput) {
   EXPECT_THAT(error_of([&] { fit(model, inputs, outputs.slice(0, 1)); }),
               HasSubstr("30 rows of inputs and 29"));
   EXPECT_THAT(
-      error_of([&] { fit(model, inputs, outputs, TrainOptions().epochs(5).learning_rate(1e4)); }),
+      error_of([&] { fit(model, inputs, outputs, TrainOptions().epochs(100).learning_rate(1e4)); }),
       HasSubstr("diverged"));
   EXPECT_THAT(error_of([&] { save(linear_network(), Folder().path("own.pt")); }),
               HasSubstr("torch::save"));

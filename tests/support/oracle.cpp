@@ -12,7 +12,7 @@ Tensor oracle_energy(const DBM& model, const Tensors& states) {
     Tensor beta_bar = torch::zeros({1}, torch::kDouble);
     if (layer->norm) {
       gamma_bar = wide(layer->norm->scale) /
-                  (wide(layer->norm->running_var) + model->options.epsilon()).sqrt();
+                  (wide(layer->norm->running_var) + layer->norm->options.epsilon()).sqrt();
       beta_bar = wide(layer->norm->shift) - gamma_bar * wide(layer->norm->running_mean);
     }
     const Tensor state = model->is_centered() ? states[index] - wide(layer->mean) : states[index];

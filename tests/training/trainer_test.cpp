@@ -216,9 +216,20 @@ TEST(Training, MomentumAndDecayMatchLibTorchsSgd) {
   EXPECT_TRUE(is_close(Enumeration(ours).probability, Enumeration(theirs).probability, 1e-12));
 }
 
+TEST(Training, KeepsUpperLayersAliveAndBoundedOnDataThatDoesNotNeedThem) {
+  const Tensor noise = random_bits({500, 40}, 0.25);
+  const DBM model(DBMOptions({40, 30, 15, 4}).mean_field_steps(3));
+  Trainer(model, TrainOptions().gibbs_steps(2)).fit(noise);
+  EXPECT_GT(layer_health(model, noise)[1].signal_variance, 1e-3);
+  for (const Tensor& weight : model->energy_parameters().weights) {
+    EXPECT_THAT(weight.abs().mean().item<double>(),
+                ::testing::AllOf(::testing::Gt(0.03), ::testing::Lt(1.5)));
+  }
+}
+
 TEST(Training, LeavesFixedParametersAlone) {
-  DBM model = trained_model(DBMOptions({9, 5, 3}).learn_scale(false));
-  EXPECT_TRUE(model->layers[2]->norm->scale.eq(3).all().item<bool>());
+  DBM model = trained_model(DBMOptions({9, 5, 5}).learn_scale(false));
+  EXPECT_TRUE(model->layers[2]->norm->scale.eq(2).all().item<bool>());
   EXPECT_TRUE(model->layers[2]->norm->shift.eq(0).all().item<bool>());
 }
 

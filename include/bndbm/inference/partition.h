@@ -13,7 +13,9 @@ int64_t enumerated_units(const EnergyParameters& model);
 double exact_log_partition(const EnergyParameters& model);
 
 struct AisOptions {
-  TORCH_ARG(int64_t, chains) = 100;
+  /// By default 100, and up to 1,000 for a small model. Where chains cannot move between a model's
+  /// modes, more chains help and more temperatures do not.
+  TORCH_ARG(std::optional<int64_t>, chains);
   TORCH_ARG(int64_t, temperatures) = 10000;
 };
 

@@ -31,8 +31,9 @@ class ClassifierImpl : public torch::nn::Cloneable<ClassifierImpl> {
   /// The logits, [rows, classes].
   at::Tensor forward(const at::Tensor& visible);
 
-  /// The logits with each hidden unit of a row left out of all passes at this `rate`.
-  at::Tensor forward_with_dropout(const at::Tensor& visible, double rate,
+  /// The logits with each of a row's hidden units left out of all passes at this `rate`, and each
+  /// of its values at the `input_rate`.
+  at::Tensor forward_with_dropout(const at::Tensor& visible, double rate, double input_rate = 0,
                                   const std::optional<at::Generator>& generator = {});
 
   /// The values of each hidden layer. Until the first update they are those of the DBM.

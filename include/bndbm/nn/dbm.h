@@ -32,7 +32,8 @@ struct DBMOptions {
   TORCH_ARG(std::optional<std::vector<int64_t>>, normalized);
   TORCH_ARG(bool, learn_scale) = true;
   TORCH_ARG(bool, learn_shift) = false;
-  TORCH_ARG(double, epsilon) = 1e-5;
+  /// The ε under the normalization's root: by default 1 for `Stable`, else 1e-5.
+  TORCH_ARG(std::optional<double>, epsilon);
   /// The spread of all initial weights, in place of the recipe's.
   TORCH_ARG(std::optional<double>, weight_std);
   /// The height and width of a row as a picture, or empty.

@@ -15,6 +15,8 @@ struct FinetuneOptions {
   TORCH_ARG(double, weight_decay) = 0;
   /// The share of hidden units left out for each row.
   TORCH_ARG(double, dropout) = 0.2;
+  /// The same for its values.
+  TORCH_ARG(double, input_dropout) = 0;
   /// The share of each label that is spread over all classes. It makes probabilities too timid.
   TORCH_ARG(double, label_smoothing) = 0;
   /// The share of each class that is held out to choose the best epoch. With 0, the last is kept.

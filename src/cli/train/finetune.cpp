@@ -22,6 +22,8 @@ class Finetune : public Command {
     arguments.number("--weight-decay", options_.weight_decay(), 0, 10, "AdamW's, on weights");
     arguments.number("--dropout", options_.dropout(), 0, 0.99,
                      "The share of hidden units left out");
+    arguments.number("--input-dropout", options_.input_dropout(), 0, 0.99,
+                     "The share of a row's values left out");
     arguments.number("--label-smoothing", options_.label_smoothing(), 0, 0.99,
                      "The share of a label that is spread over all classes");
     arguments.number("--validation", options_.validation(), 0, 0.99,

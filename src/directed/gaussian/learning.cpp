@@ -12,6 +12,8 @@ namespace {
 
 constexpr double kGaussianRate = 0.01;
 constexpr int64_t kGaussianSamples = 20;
+// Before so many steps, even a sound network may still be too narrow for its data.
+constexpr int64_t kStepsToSettle = 100;
 // Nats for each value that a trained network may lose to a Gaussian that ignores the inputs.
 constexpr double kWorstLead = 3;
 enum GaussianPurpose : uint8_t { kGaussianOrder, kNoise, kLastLook };
@@ -111,7 +113,7 @@ bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
                   check_magnitudes(network.parameters(), INFINITY, *loop.options().learning_rate());
                 }});
   network.eval();
-  if (finished && epochs > 0 && network.options) {
+  if (finished && loop.memory.steps >= kStepsToSettle && network.options) {
     check_fit(network, inputs, outputs, loop);
   }
   return finished;

@@ -1,0 +1,114 @@
+"""The tables of classifiers, completion and belief networks, with settings from validation data."""
+
+import statistics
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from lab import NAMES, Lab, Result, Table
+
+PRETRAINED = Path(__file__).parents[2] / "examples/pretrained/fashion-mnist.pt"
+PRETRAINING = "--layers 500,500 --gibbs-steps 3 --mean-field-steps 3"
+PRETRAINING_EPOCHS = {"mnist": 30, "fashion": 10}
+# By data and labels: the options from the trained start and from the random one.
+FINETUNING = {
+    ("mnist", 60000): ("", ""),
+}
+
+
+def finetune_table(lab: Lab) -> Table:
+    def seeds(labels: int) -> range:
+        return range(3 if labels < 60000 else 1)
+
+    def start(data: str, trained: bool) -> Result:
+        return lab.train(
+            data, f"{PRETRAINING} --epochs {PRETRAINING_EPOCHS[data] if trained else 0}"
+        )
+
+    def labelled(data: str, labels: int, seed: int) -> list[str]:
+        chosen = np.random.default_rng(seed).permutation(60000)[:labels]
+        files = zip("xy", lab.labelled(data, "train"), strict=True)
+        return [
+            lab.keep(f"{data}-{labels}-{seed}-{part}", lab.array(file)[chosen])
+            for part, file in files
+        ]
+
+    def score(cell: tuple[str, int], seed: int, trained: bool) -> Result:
+        source, options = start(cell[0], trained), FINETUNING[cell][not trained]
+        tuned = lab.run(["finetune", source["out"], *files[cell, seed]], f"{options} --seed {seed}")
+        rows, truth = lab.labelled(cell[0], "test")
+        found = lab.run(["predict", tuned["out"], rows, "--labels", truth], "")
+        return found | {"seconds": source["seconds"] + tuned["seconds"]}
+
+    files = {(cell, seed): labelled(*cell, seed) for cell in FINETUNING for seed in seeds(cell[1])}
+    lab.each(start, product(PRETRAINING_EPOCHS, [True, False]))
+    found = lab.each(score, [(*run, trained) for run in files for trained in (True, False)])
+    table = [["data", "labels", "from a BNDBM", "from random weights", "seconds"]]
+    for cell in FINETUNING:
+        row = [NAMES[cell[0]], f"{cell[1]:,}"]
+        for trained in (True, False):
+            scores = [found[cell, seed, trained]["accuracy"] for seed in seeds(cell[1])]
+            each = f" ({', '.join(f'{one:.2f}' for one in scores)})" if len(scores) > 1 else ""
+            row.append(f"{statistics.mean(scores):.2f}{each}")
+        table.append([*row, f"{found[cell, 0, True]['seconds']:.0f}"])
+    return table
+
+
+def completion_table(lab: Lab) -> Table:
+    table = [["data", "missing", "Gibbs", "mean-field", "column means"]]
+    for data, gaps in [("fashion", "lower half"), ("mushrooms", "20% of cells")]:
+        train, test = (lab.array(lab.rows(data, split)) for split in ("train", "test"))
+        truth = test[:1000].reshape(1000, -1) / train.max()
+        means = train.mean(0).ravel() / train.max()
+        if data == "fashion":
+            model, hidden = str(PRETRAINED), np.tile(np.arange(784) >= 392, (1000, 1))
+        else:
+            model, hidden = (
+                lab.train(data, "")["out"],
+                np.random.default_rng(0).random(truth.shape) < 0.2,
+            )
+        rows = lab.keep(f"{data}-gaps", np.where(hidden, np.nan, truth))
+        guesses = [
+            np.load(lab.run(["complete", model, rows], f"--method {method}")["out"])
+            for method in ("gibbs", "mean-field")
+        ]
+        errors = [f"{((guess - truth) ** 2)[hidden].mean():.4f}" for guess in [*guesses, means]]
+        table.append([NAMES.get(data, data), gaps, *errors])
+    return table
+
+
+def sbn_table(lab: Lab) -> Table:
+    def halves(split: str) -> list[str]:
+        images = lab.array(lab.rows("mnist", split))
+        return [
+            lab.keep(f"upper-{split}", images[:, :14]),
+            "--targets",
+            lab.keep(f"lower-{split}", images[:, 14:]),
+        ]
+
+    def evaluate(name: str) -> Result:
+        train, test, options, _ = forms[name]
+        model = lab.run(["train", *train], f"--model sbn {options}")
+        return model | lab.run(["evaluate", model["out"], *test], "--samples 1000")
+
+    forms = {
+        "generative, 200-200-200": (
+            [lab.rows("mnist", "train")],
+            [lab.rows("mnist", "test")],
+            "--layers 200,200,200 --samples 10 --epochs 120",
+            -92.6,
+        ),
+        "lower half given upper, 200-200": (
+            halves("train"),
+            halves("test"),
+            "--layers 200,200 --epochs 100",
+            -56.5,
+        ),
+    }
+    table = [["network", "log-likelihood", "independent pixels", "published", "epochs", "seconds"]]
+    for (name,), run in lab.each(evaluate, product(forms)).items():
+        scores = [f"{run[key]:.2f}" for key in ("log_likelihood", "independent_log_likelihood")]
+        table.append(
+            [name, *scores, str(forms[name][3]), str(run["epochs"]), f"{run['seconds']:.0f}"]
+        )
+    return table
