@@ -14,8 +14,8 @@ HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
 
 // A tile's sums, one row of weights and one input must fit in 32 registers (AVX-512) or in 16.
-constexpr int kTileRows = 5;
-constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
+constexpr int kTileRows = kLanes == 16 ? 5 : 4;
+constexpr int kTileVectors = kLanes == 16 ? 4 : 3;
 constexpr int64_t kTileWidth = kTileVectors * kLanes;
 
 /// One product in a sum of products. Rows of `right` can be read in whole vectors.
@@ -29,8 +29,7 @@ struct Term {
 };
 
 template <int kRows, int kVectors, typename Finish>
-HWY_NOINLINE void multiply_tile(std::span<const Term> terms, int64_t top, int64_t left,
-                                const Finish& finish) {
+HWY_NOINLINE void multiply_tile(std::span<const Term> terms, int64_t top, const Finish& finish) {
   Floats sums[kRows][kVectors];
   for (int row = 0; row < kRows; ++row) {
     for (int vector = 0; vector < kVectors; ++vector) {
@@ -39,11 +38,11 @@ HWY_NOINLINE void multiply_tile(std::span<const Term> terms, int64_t top, int64_
   }
   for (const Term& term : terms) {
     const float* inputs = term.left + top * term.left_row_stride;
-    const float* right = term.right + left;
+#pragma GCC unroll 2
     for (int64_t k = 0; k < term.depth; ++k) {
       Floats weights[kVectors];
       for (int vector = 0; vector < kVectors; ++vector) {
-        weights[vector] = hn::LoadU(kFloats, right + k * term.right_stride + vector * kLanes);
+        weights[vector] = hn::LoadU(kFloats, term.right + k * term.right_stride + vector * kLanes);
       }
       for (int row = 0; row < kRows; ++row) {
         const Floats input = all(inputs[row * term.left_row_stride + k * term.left_column_stride]);
@@ -56,25 +55,27 @@ HWY_NOINLINE void multiply_tile(std::span<const Term> terms, int64_t top, int64_
   // Unrolled, or the sums would need an address and leave their registers.
 #pragma GCC unroll 32
   for (int i = 0; i < kRows * kVectors; ++i) {
-    finish(top + i / kVectors, left + i % kVectors * kLanes, sums[i / kVectors][i % kVectors]);
+    finish(top + i / kVectors, i % kVectors * kLanes, sums[i / kVectors][i % kVectors]);
   }
 }
 
-/// Calls `finish(row, column, sum of terms)` for each vector of rows [begin, end) and `columns`.
+/// Calls `finish(row, column, sum of terms)` for each vector of rows [begin, end) of one panel,
+/// which has at most `kTileWidth` columns.
 template <typename Finish>
 void multiply(std::span<const Term> terms, int64_t begin, int64_t end, int64_t columns,
               const Finish& finish) {
-  for (int64_t left = 0; left < columns; left += kTileWidth) {
-    with_constant<kTileVectors>(divide_up(columns - left, kLanes), [&](auto vectors) HWY_ATTR {
-      int64_t row = begin;
-      for (; row + kTileRows <= end; row += kTileRows) {
-        multiply_tile<kTileRows, vectors>(terms, row, left, finish);
-      }
-      for (; row < end; ++row) {
-        multiply_tile<1, vectors>(terms, row, left, finish);
-      }
-    });
-  }
+  with_constant<kTileVectors>(divide_up(columns, kLanes), [&](auto vectors) HWY_ATTR {
+    int64_t row = begin;
+    for (; row + kTileRows <= end; row += kTileRows) {
+      multiply_tile<kTileRows, vectors>(terms, row, finish);
+    }
+    for (; row + 2 <= end; row += 2) {
+      multiply_tile<2, vectors>(terms, row, finish);
+    }
+    if (row < end) {
+      multiply_tile<1, vectors>(terms, row, finish);
+    }
+  });
 }
 
 }  // namespace bndbm::ops::cpu::HWY_NAMESPACE

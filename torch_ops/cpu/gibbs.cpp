@@ -234,14 +234,16 @@ void sweep_on_grid(const GibbsCall& call, float grid) {
       hn::Store(steps, kInts, to);
     }
   };
-  parallel_with_copies<Int>(
-      call.weights, round, call.states[0].rows,
-      [&](const auto& weights, int64_t begin, int64_t end) HWY_ATTR {
-        const int64_t size = divide_up(end - begin, divide_up(end - begin, kBlockChains));
-        for (int64_t top = begin; top < end; top += size) {
-          Chains<Int>(call, weights, grid, top, std::min(size, end - top)).run();
-        }
-      });
+  const auto copy = [&](Input weight, Workspace& workspace)
+                        HWY_ATTR { return copy_two_way<Int>(weight, workspace, round); };
+  parallel_with_copies(call.weights, copy, call.states[0].rows,
+                       [&](const auto& weights, int64_t begin, int64_t end) HWY_ATTR {
+                         const int64_t size =
+                             divide_up(end - begin, divide_up(end - begin, kBlockChains));
+                         for (int64_t top = begin; top < end; top += size) {
+                           Chains<Int>(call, weights, grid, top, std::min(size, end - top)).run();
+                         }
+                       });
 }
 
 // The largest sum of magnitudes over the weights of one unit, which bounds every signal.

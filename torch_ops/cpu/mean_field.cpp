@@ -13,9 +13,69 @@ HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kBlockRows = 10 * kTileRows;
+constexpr int64_t kBlockRows = 60;
 
-void settle_block(const MeanFieldCall& call, const std::vector<TwoWay<float>>& weights, int64_t top,
+// Calls `work(left, width)` for panels of whole vectors. They are about equally wide, because a
+// narrow one has too few sums to keep the multipliers busy.
+template <typename Work>
+HWY_INLINE void for_each_panel(int64_t columns, const Work& work) {
+  int64_t vectors = divide_up(columns, kLanes);
+  for (int64_t left = 0; vectors > 0;) {
+    const int64_t taken = divide_up(vectors, divide_up(vectors, kTileVectors));
+    work(left, taken * kLanes);
+    left += taken * kLanes;
+    vectors -= taken;
+  }
+}
+
+// A matrix and its transpose, each as one panel after another, so that a tile reads in order.
+struct Panels {
+  float* up;
+  float* down;
+};
+
+Panels copy_as_panels(Input weight, Workspace& workspace) {
+  const Panels copy{workspace.take<float>(weight.rows * padded<float>(weight.columns)),
+                    workspace.take<float>(weight.columns * padded<float>(weight.rows))};
+  for_each_panel(weight.columns, [&](int64_t left, int64_t width) HWY_ATTR {
+    float* to = copy.up + left * weight.rows;
+    for (int64_t row = 0; row < weight.rows; ++row) {
+      for (int64_t column = left; column < left + width; column += kLanes, to += kLanes) {
+        hn::Store(load(weight.row(row) + column, weight.columns - column), kFloats, to);
+      }
+    }
+  });
+  for_each_panel(weight.rows, [&](int64_t top, int64_t width) HWY_ATTR {
+    transpose({weight.row(top), std::min(width, weight.rows - top), weight.columns},
+              {copy.down + top * weight.columns, weight.columns, width});
+  });
+  return copy;
+}
+
+// Sets the first `rows` of a layer's values to what its neighbours send.
+void gather(const MeanFieldCall& call, const std::vector<Panels>& weights,
+            const std::vector<Output>& values, size_t layer, int64_t rows) {
+  for_each_panel(call.values[layer].columns, [&](int64_t left, int64_t width) HWY_ATTR {
+    Term terms[2];
+    size_t count = 0;
+    const auto add_term = [&](size_t source, const float* panels) {
+      const int64_t depth = call.values[source].columns;
+      terms[count++] = {
+          values[source].data, values[source].columns, 1, panels + left * depth, width, depth};
+    };
+    if (layer > 0) {
+      add_term(layer - 1, weights[layer - 1].up);
+    }
+    if (layer + 1 < values.size()) {
+      add_term(layer + 1, weights[layer].down);
+    }
+    multiply({terms, count}, 0, rows, width,
+             [target = values[layer], left](int64_t row, int64_t offset, Floats input)
+                 HWY_ATTR { hn::Store(input, kFloats, target.row(row) + left + offset); });
+  });
+}
+
+void settle_block(const MeanFieldCall& call, const std::vector<Panels>& weights, int64_t top,
                   int64_t rows) {
   const size_t layers = call.values.size();
   Workspace workspace;
@@ -30,29 +90,17 @@ void settle_block(const MeanFieldCall& call, const std::vector<TwoWay<float>>& w
 
   for (int64_t step = 0; step < (layers == 1 ? 1 : call.steps); ++step) {
     for (size_t layer = 0; layer < layers; ++layer) {
-      Term terms[2];
-      size_t count = 0;
-      const auto add_term = [&](size_t source, const float* right, int64_t stride) {
-        terms[count++] = {values[source].data,        values[source].columns, 1, right, stride,
-                          call.values[source].columns};
-      };
-      if (layer > 0) {
-        add_term(layer - 1, weights[layer - 1].up, weights[layer - 1].up_stride);
-      }
-      if (layer + 1 < layers) {
-        add_term(layer + 1, weights[layer].down, weights[layer].down_stride);
-      }
-      const Output target = values[layer];
+      // The layer above starts the same in every row, so the first row's sums serve for all.
+      const bool alike = step == 0 && layer == 0;
+      gather(call, weights, values, layer, alike ? 1 : rows);
       const int64_t units = call.values[layer].columns;
-      multiply({terms, count}, 0, rows, units,
-               [target](int64_t row, int64_t unit, Floats input)
-                   HWY_ATTR { hn::Store(input, kFloats, target.row(row) + unit); });
-      for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t row = rows - 1; row >= 0; --row) {
         const float* fixed = layer == 0 ? call.signal.row(top + row) : call.biases[layer - 1];
-        float* value = target.row(row);
+        const float* sent = values[layer].row(alike ? 0 : row);
+        float* value = values[layer].row(row);
         for (int64_t unit = 0; unit < units; unit += kLanes) {
           const Floats signal =
-              hn::Add(hn::Load(kFloats, value + unit), load(fixed + unit, units - unit));
+              hn::Add(hn::Load(kFloats, sent + unit), load(fixed + unit, units - unit));
           hn::Store(sigmoid(signal), kFloats, value + unit);
         }
       }
@@ -68,13 +116,12 @@ void settle_block(const MeanFieldCall& call, const std::vector<TwoWay<float>>& w
 }
 
 void mean_field(const MeanFieldCall& call) {
-  const auto keep = [](Floats value, float* to) HWY_ATTR { hn::Store(value, kFloats, to); };
-  parallel_with_copies<float>(call.weights, keep, call.signal.rows,
-                              [&](const auto& weights, int64_t begin, int64_t end) HWY_ATTR {
-                                for (int64_t top = begin; top < end; top += kBlockRows) {
-                                  settle_block(call, weights, top, std::min(kBlockRows, end - top));
-                                }
-                              });
+  parallel_with_copies(call.weights, copy_as_panels, call.signal.rows,
+                       [&](const auto& weights, int64_t begin, int64_t end) HWY_ATTR {
+                         for (int64_t top = begin; top < end; top += kBlockRows) {
+                           settle_block(call, weights, top, std::min(kBlockRows, end - top));
+                         }
+                       });
 }
 
 }  // namespace

@@ -45,6 +45,24 @@ HWY_INLINE void transpose_block(const T* from, int64_t from_stride, T* to, int64
 #endif
 }
 
+/// Writes the transpose of `from` into the first columns of `to`, and zeros into the others.
+HWY_INLINE void transpose(Input from, Output to) {
+  constexpr int64_t kSize = kBlock<float>;
+  const int64_t rows = from.rows / kSize * kSize;
+  for (int64_t column = 0; column < from.columns; column += kSize) {
+    const int64_t end = std::min(column + kSize, from.columns);
+    const int64_t blocked = end == column + kSize ? rows : 0;
+    for (int64_t row = 0; row < blocked; row += kSize) {
+      transpose_block(from.row(row) + column, from.columns, to.row(column) + row, to.columns);
+    }
+    for (int64_t row = blocked; row < to.columns; ++row) {
+      for (int64_t at = column; at < end; ++at) {
+        to.row(at)[row] = row < from.rows ? from.row(row)[at] : 0;
+      }
+    }
+  }
+}
+
 /// A weight matrix and its transpose, in aligned rows that are padded with zeros.
 template <typename T>
 struct TwoWay {
@@ -86,15 +104,17 @@ TwoWay<T> copy_two_way(Input weight, Workspace& workspace, const Convert& conver
   return copy;
 }
 
-/// Splits `rows` over the threads, and calls `work(two-way copies of weights, begin, end)`.
-template <typename T, typename Convert, typename Work>
-void parallel_with_copies(const std::vector<Input>& weights, const Convert& convert, int64_t rows,
+/// Splits `rows` over the threads, and calls `work(copies of weights, begin, end)`. Each is made by
+/// `copy(weight, workspace)`.
+template <typename Copy, typename Work>
+void parallel_with_copies(const std::vector<Input>& weights, const Copy& copy, int64_t rows,
                           const Work& work) {
+  using Copies = std::vector<std::invoke_result_t<Copy, Input, Workspace&>>;
   const auto copy_all = [&](Workspace& workspace) HWY_ATTR {
-    std::vector<TwoWay<T>> copies;
+    Copies copies;
     copies.reserve(weights.size());
     for (const Input& weight : weights) {
-      copies.push_back(copy_two_way<T>(weight, workspace, convert));
+      copies.push_back(copy(weight, workspace));
     }
     return copies;
   };
@@ -106,7 +126,7 @@ void parallel_with_copies(const std::vector<Input>& weights, const Convert& conv
   // threads with a small model each make their own copies.
   const bool own_copies = thread_count() <= 4 && size <= 1 << 20;
   Workspace workspace;
-  const auto shared = own_copies ? std::vector<TwoWay<T>>() : copy_all(workspace);
+  const auto shared = own_copies ? Copies() : copy_all(workspace);
   parallel(rows, std::max<int64_t>(size, 256), [&](int64_t begin, int64_t end) HWY_ATTR {
     Workspace own;
     work(own_copies ? copy_all(own) : shared, begin, end);
