@@ -70,6 +70,7 @@ def print_speeds(path: Path, work: Path) -> None:
     frame, pgmpy = timed(lambda: sampler.forward_sample(ROWS, show_progress=False))
     _, agrum = timed(lambda: generator.drawSamples(ROWS))
     print(f"\n| {ROWS:,} rows of {path.stem}, seconds | in memory | with a CSV file |")
+    print("| --- | ---: | ---: |")
     print(f"| bndbm | {ours['sampling_seconds']:.2f} | {whole:.2f} |")
     print(f"| pgmpy | {pgmpy:.2f} | {pgmpy + timed(lambda: frame.to_csv(out))[1]:.2f} |")
     print(f"| pyAgrum | {agrum:.2f} | {agrum + timed(lambda: generator.toCSV(out))[1]:.2f} |")
@@ -84,6 +85,7 @@ logging.disable(logging.WARNING)
 random.seed(0)
 with tempfile.TemporaryDirectory() as folder:
     print("| network | original | pgmpy's | ours, in pgmpy | pyAgrum's | ours, through pyAgrum |")
+    print("| --- " * 6 + "|")
     for file in args.networks:
         print(f"| {file.stem} | {' | '.join(compare(file, Path(folder)))} |", flush=True)
     print_speeds(args.timed, Path(folder))

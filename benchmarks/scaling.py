@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -52,36 +53,27 @@ def compare(program: Path, rows: Tensor) -> list[tuple[str, float, float]]:
 def print_ranks(program: Path, rows: Tensor) -> None:
     """A step's cost on one and on two ranks of one thread each."""
     allow_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    epochs = 2
+
+    def train(launch: list[str], batch: int) -> Any:
+        files = [f"{folder}/rows.npy", "--out", f"{folder}/model.pt"]
+        options = f"--epochs {epochs} --batch-size {batch} --chains {batch} --threads 1 --json"
+        command = [*launch, str(program), "train", *files, *options.split()]
+        done = subprocess.run(command, check=True, capture_output=True, env=os.environ | allow_root)
+        return json.loads(done.stdout)
+
     print("\n| batch and chains | 1 rank, ms | 2 ranks, ms | ratio | all-reduce, ms | MB a step |")
     print("| ---: " * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/rows.npy", rows.byte().numpy())
         for batch in (100, 1000):
-            options = f"--epochs 4 --batch-size {batch} --chains {batch} --threads 1 --json".split()
-            train = [
-                str(program),
-                "train",
-                f"{folder}/rows.npy",
-                "--out",
-                f"{folder}/model.pt",
-                *options,
+            one, two = train([], batch), train(["mpirun", "-n", "2"], batch)
+            to_ms = 1000 * batch / (epochs * len(rows))
+            figures = [
+                one["seconds"] * to_ms,
+                two["seconds"] * to_ms,
+                one["seconds"] / two["seconds"],
+                two["all_reduce_seconds"] * to_ms,
+                two["all_reduce_bytes"] / two["all_reduces"] / 1e6,
             ]
-            one, two = (
-                json.loads(
-                    subprocess.run(
-                        [*launch, *train],
-                        check=True,
-                        capture_output=True,
-                        env=os.environ | allow_root,
-                    ).stdout
-                )
-                for launch in ([], ["mpirun", "-n", "2"])
-            )
-            steps = 4 * len(rows) / batch
-            ms = [
-                1000 * seconds / steps
-                for seconds in (one["seconds"], two["seconds"], two["all_reduce_seconds"])
-            ]
-            print(
-                f"| {batch} | {ms[0]:.2f} | {ms[1]:.2f} | {ms[0] / ms[1]:.2f} | {ms[2]:.2f} | {two['all_reduce_bytes'] / two['all_reduces'] / 1e6:.2f} |"
-            )
+            print(f"| {batch} | {' | '.join(f'{figure:.2f}' for figure in figures)} |")

@@ -86,6 +86,12 @@ def paper_table(lab: Lab) -> Table:
     return [*table, ["untrained control", *summary("dbm", "untrained_accuracy"), "", ""]]
 
 
+def feature_training(data: str, layers: str, model: str = "bndbm") -> str:
+    """The options that train a model of the accuracy table."""
+    settings = ACCURACY_SETTINGS | (CENTERED_SETTINGS if model == "centered" else {})
+    return f"--model {model} --layers {layers} {ACCURACY_SHARED} {settings[data, layers]}"
+
+
 def accuracy_table(lab: Lab) -> Table:
     published = [
         "93.81, 95.37",
@@ -97,8 +103,7 @@ def accuracy_table(lab: Lab) -> Table:
     ]
 
     def probe(cell: tuple[str, str], model: str) -> Result:
-        settings = ACCURACY_SETTINGS | (CENTERED_SETTINGS if model == "centered" else {})
-        training = f"--model {model} --layers {cell[1]} {ACCURACY_SHARED} {settings[cell]}"
+        training = feature_training(*cell, model)
         return lab.probe(cell[0], training, "" if model == "bndbm" else "--no-controls")
 
     found = lab.each(probe, product(ACCURACY_SETTINGS, ["bndbm", "centered"]))

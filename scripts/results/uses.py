@@ -5,14 +5,26 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from boltzmann import feature_training
 from lab import NAMES, Lab, Result, Table
 
 PRETRAINED = Path(__file__).parents[2] / "examples/pretrained/fashion-mnist.pt"
-PRETRAINING = "--layers 500,500 --gibbs-steps 3 --mean-field-steps 3"
-PRETRAINING_EPOCHS = {"mnist": 30, "fashion": 10}
-# By data and labels: the options from the trained start and from the random one.
+MANY = "--dropout 0.1 --label-smoothing 0.1 --mean-field-steps 2"
+FEW = "--dropout 0.1 --label-smoothing 0.2 --mean-field-steps 3 --epochs 150"
+# By data, layers and labels: the options from the trained start and from the random one.
 FINETUNING = {
-    ("mnist", 60000): ("", ""),
+    ("mnist", "500,500", 60000): (
+        f"{MANY} --epochs 40 --input-dropout 0.25 --learning-rate 0.004",
+        f"{MANY} --epochs 40 --input-dropout 0.25 --learning-rate 0.004",
+    ),
+    ("fashion", "500,500", 60000): (
+        f"{MANY} --epochs 25 --input-dropout 0.1 --learning-rate 0.004",
+        f"{MANY} --epochs 25 --input-dropout 0.1 --learning-rate 0.004",
+    ),
+    ("mnist", "500,100", 1000): (
+        f"{FEW} --input-dropout 0.5 --learning-rate 0.003",
+        f"{FEW} --input-dropout 0.3 --learning-rate 0.001",
+    ),
 }
 
 
@@ -20,10 +32,10 @@ def finetune_table(lab: Lab) -> Table:
     def seeds(labels: int) -> range:
         return range(3 if labels < 60000 else 1)
 
-    def start(data: str, trained: bool) -> Result:
-        return lab.train(
-            data, f"{PRETRAINING} --epochs {PRETRAINING_EPOCHS[data] if trained else 0}"
-        )
+    def start(cell: tuple[str, str, int], trained: bool) -> Result:
+        data, layers, _ = cell
+        untrained = f"--layers {layers} --epochs 0"
+        return lab.train(data, feature_training(data, layers) if trained else untrained)
 
     def labelled(data: str, labels: int, seed: int) -> list[str]:
         chosen = np.random.default_rng(seed).permutation(60000)[:labels]
@@ -33,21 +45,27 @@ def finetune_table(lab: Lab) -> Table:
             for part, file in files
         ]
 
-    def score(cell: tuple[str, int], seed: int, trained: bool) -> Result:
-        source, options = start(cell[0], trained), FINETUNING[cell][not trained]
-        tuned = lab.run(["finetune", source["out"], *files[cell, seed]], f"{options} --seed {seed}")
+    def score(cell: tuple[str, str, int], seed: int, trained: bool) -> Result:
+        source = start(cell, trained)
+        options = f"{FINETUNING[cell][not trained]} --validation 0 --seed {seed}"
+        tuned = lab.run(["finetune", source["out"], *files[cell, seed]], options)
         rows, truth = lab.labelled(cell[0], "test")
         found = lab.run(["predict", tuned["out"], rows, "--labels", truth], "")
         return found | {"seconds": source["seconds"] + tuned["seconds"]}
 
-    files = {(cell, seed): labelled(*cell, seed) for cell in FINETUNING for seed in seeds(cell[1])}
-    lab.each(start, product(PRETRAINING_EPOCHS, [True, False]))
+    files = {
+        (cell, seed): labelled(cell[0], cell[2], seed)
+        for cell in FINETUNING
+        for seed in seeds(cell[2])
+    }
+    lab.each(start, product(FINETUNING, [True, False]))
     found = lab.each(score, [(*run, trained) for run in files for trained in (True, False)])
-    table = [["data", "labels", "from a BNDBM", "from random weights", "seconds"]]
+    table = [["data", "layers", "labels", "from a BNDBM", "from random weights", "seconds"]]
     for cell in FINETUNING:
-        row = [NAMES[cell[0]], f"{cell[1]:,}"]
+        data, layers, labels = cell
+        row = [NAMES[data], layers.replace(",", "-"), f"{labels:,}"]
         for trained in (True, False):
-            scores = [found[cell, seed, trained]["accuracy"] for seed in seeds(cell[1])]
+            scores = [found[cell, seed, trained]["accuracy"] for seed in seeds(labels)]
             each = f" ({', '.join(f'{one:.2f}' for one in scores)})" if len(scores) > 1 else ""
             row.append(f"{statistics.mean(scores):.2f}{each}")
         table.append([*row, f"{found[cell, 0, True]['seconds']:.0f}"])
@@ -95,13 +113,13 @@ def sbn_table(lab: Lab) -> Table:
         "generative, 200-200-200": (
             [lab.rows("mnist", "train")],
             [lab.rows("mnist", "test")],
-            "--layers 200,200,200 --samples 10 --epochs 120",
+            "--layers 200,200,200 --samples 5 --epochs 80",
             -92.6,
         ),
         "lower half given upper, 200-200": (
             halves("train"),
             halves("test"),
-            "--layers 200,200 --epochs 100",
+            "--layers 200,200 --epochs 50",
             -56.5,
         ),
     }
