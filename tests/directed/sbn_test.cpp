@@ -133,6 +133,14 @@ TEST(Sbn, LearnsWhatIndependentUnitsCannot) {
             -std::log(2) - 0.3);
 }
 
+TEST(Sbn, ALargeBiasThatCancelsConstantInputsIsNoDivergence) {
+  const SBN model(SBNOptions(0, {2, 300}));
+  model->recognition[0]->weight.detach().fill_(0.5);
+  model->recognition[0]->bias.detach().fill_(150);
+  EXPECT_TRUE(fit(model, torch::zeros({10, 300}), TrainOptions().epochs(2)));
+  EXPECT_GT(model->recognition[0]->bias.min().item<double>(), 100);
+}
+
 TEST(Sbn, TakesConstantColumnsAndRefusesBadInput) {
   const SBN model(SBNOptions(0, {20, 3}));
   const Tensor rows = torch::tensor({{0.0, 1.0, 0.0}}).expand({11, 3});

@@ -116,6 +116,13 @@ void centered_step(Loop& loop, GradientSum sum, const SigmoidLayerImpl& layer,
   layer.bias.add_(before - mean.matmul(layer.weight));
 }
 
+// A healthy bias may be large: it cancels the weights of all inputs that are nearly always -1.
+void check_sbn_weights(const SBNImpl& model, double rate) {
+  for (const at::Tensor& parameter : model.parameters()) {
+    check_magnitudes({parameter}, parameter.dim() > 1 ? kLargestWeight : INFINITY, rate);
+  }
+}
+
 void check_samples(const SBNImpl& model, int64_t samples) {
   check_at_least("samples", samples, model.is_generative() || model.layers.size() == 1 ? 1 : 2);
 }
@@ -183,11 +190,7 @@ bool fit(const SBN& model, const Rows& inputs, const Rows& outputs, const TrainO
                                          outputs.take(batch.numbers), samples, batch.shard, key),
                            reader, mean, batch.rate);
            },
-       .check =
-           [&] {
-             check_magnitudes(network.parameters(), kLargestWeight,
-                              *loop.options().learning_rate());
-           }});
+       .check = [&] { check_sbn_weights(network, *loop.options().learning_rate()); }});
   network.eval();
   if (finished) {
     const Estimate fit = network.log_likelihood(spread_rows(inputs, 100), spread_rows(outputs, 100),
