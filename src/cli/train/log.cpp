@@ -1,16 +1,17 @@
 #include "src/cli/train/log.h"
 
-#include "src/storage/file.h"
+#include <filesystem>
 
 namespace bndbm::cli {
 
 EpochLog::EpochLog(std::optional<std::string> path, bool resumes) : path_(std::move(path)) {
   std::ifstream earlier(resumes ? path_.value_or("") : "");
   // A killed run may have left half a line.
-  for (std::string text; std::getline(earlier, text);) {
+  for (std::string text; std::getline(earlier, text) && !earlier.eof();) {
     if (const Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
         line.contains("epoch")) {
       lines_.push_back(line);
+      earlier_sizes_.push_back(earlier.tellg());
     }
   }
 }
@@ -23,14 +24,14 @@ void EpochLog::add(const Json& line) {
   if (!path_) {
     return;
   }
-  const size_t written = file_.is_open() ? lines_.size() - 1 : 0;
+  std::error_code not_cut;
   if (!file_.is_open()) {
-    file_.open(*path_);
+    // Earlier lines stay in place: writing them again would lose them to a kill in between.
+    file_.open(*path_, std::ios::app);
+    std::filesystem::resize_file(*path_, earlier_sizes_[lines_.size() - 1], not_cut);
   }
-  for (const Json& unwritten : c10::ArrayRef(lines_).slice(written)) {
-    file_ << unwritten.dump() << '\n';
-  }
-  if (!file_.flush()) {
+  file_ << line.dump() << '\n';
+  if (not_cut || !file_.flush()) {
     warn("the log cannot be written; training goes on without it");
     path_.reset();
   }

@@ -20,6 +20,7 @@ class EpochLog {
   std::optional<std::string> path_;
   std::ofstream file_;
   std::vector<Json> lines_;
+  std::vector<std::streamoff> earlier_sizes_{0};  // The bytes of the first 0, 1, 2... lines found.
 };
 
 }  // namespace bndbm::cli
