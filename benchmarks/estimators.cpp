@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <iostream>
 
 namespace {
 
@@ -53,6 +54,6 @@ int main() try {
   }
   return 0;
 } catch (const std::exception& error) {
-  fmt::print(stderr, "{}\n", error.what());
+  std::cerr << error.what() << '\n';
   return 1;
 }

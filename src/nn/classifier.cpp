@@ -26,7 +26,7 @@ std::vector<std::string> numbered(int64_t classes) {
 at::Tensor differentiable_input(const ClassifierImpl& model, const at::Tensor& visible) {
   const DBMOptions& body = model.options.body();
   const at::Tensor& like = model.head->weight;
-  const at::Tensor input =
+  at::Tensor input =
       inference_input(checked_rows(visible, body.sizes().front()), like, body.binarize());
   if (!visible.requires_grad()) {
     return input;

@@ -9,6 +9,7 @@ Tensor joint_table(const BayesianNetwork& network) {
   Tensor joint = torch::ones({states.size(0)}, torch::kDouble);
   for (const Variable& variable : network.variables()) {
     std::vector<torch::indexing::TensorIndex> entry;
+    entry.reserve(variable.parents.size() + 1);
     for (const std::string& parent : variable.parents) {
       entry.emplace_back(states.select(1, network.index_of(parent)));
     }

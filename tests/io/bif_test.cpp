@@ -24,7 +24,7 @@ TEST(Bif, GivesOneNetworkInEveryDialect) {
         "probability ( \"c\" \"a\" \"b\" ) { table 0.1 0.2 0.3 0.4 0.4 0.4 0.9 0.8 0.7 0.6 0.6 0.6 "
         "; }"}) {
     const BayesianNetwork network =
-        bif("\uFEFFnetwork \"my net\" { property x = None ; }" + kRoots + block);
+        bif(c10::str("\uFEFFnetwork \"my net\" { property x = None ; }", kRoots, block));
     EXPECT_EQ(network.name(), "my net");
     EXPECT_TRUE(is_close(network.variables()[2].table, torch::stack({yes, 1 - yes}, 2), 1e-15))
         << block;

@@ -69,6 +69,7 @@ at::Tensor SBNImpl::exact_log_likelihood(const at::Tensor& inputs,
 BayesianNetwork SBNImpl::to_bayesian_network() const {
   const std::vector<std::string> states{"minus", "plus"};
   std::vector<Variable> variables;
+  variables.reserve(options.inputs());
   std::vector<std::string> parents;
   for (int64_t unit = 0; unit < options.inputs(); ++unit) {
     variables.push_back({parents.emplace_back(c10::str("x0_", unit)), states});
