@@ -5,12 +5,13 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from boltzmann import feature_training
+from boltzmann import ACCURACY_SHARED, feature_training
 from lab import NAMES, Lab, Result, Table
 
 PRETRAINED = Path(__file__).parents[2] / "examples/pretrained/fashion-mnist.pt"
 MANY = "--dropout 0.1 --label-smoothing 0.1 --mean-field-steps 2"
-FEW = "--dropout 0.1 --label-smoothing 0.2 --mean-field-steps 3 --epochs 150"
+FEW = "--label-smoothing 0.2"
+FOR_FEW = f"--layers 1000,300 {ACCURACY_SHARED} --epochs 35 --learning-rate 0.25"
 # By data, layers and labels: the options from the trained start and from the random one.
 FINETUNING = {
     ("mnist", "500,500", 60000): (
@@ -21,9 +22,11 @@ FINETUNING = {
         f"{MANY} --epochs 25 --input-dropout 0.1 --learning-rate 0.004",
         f"{MANY} --epochs 25 --input-dropout 0.1 --learning-rate 0.004",
     ),
-    ("mnist", "500,100", 1000): (
-        f"{FEW} --input-dropout 0.5 --learning-rate 0.003",
-        f"{FEW} --input-dropout 0.3 --learning-rate 0.001",
+    ("mnist", "1000,300", 1000): (
+        f"{FEW} --epochs 60 --input-dropout 0.2 --learning-rate 0.01 --dropout 0"
+        " --mean-field-steps 12 --freeze 2",
+        f"{FEW} --epochs 300 --input-dropout 0.5 --learning-rate 0.005 --dropout 0.1"
+        " --mean-field-steps 2",
     ),
 }
 
@@ -33,9 +36,9 @@ def finetune_table(lab: Lab) -> Table:
         return range(3 if labels < 60000 else 1)
 
     def start(cell: tuple[str, str, int], trained: bool) -> Result:
-        data, layers, _ = cell
-        untrained = f"--layers {layers} --epochs 0"
-        return lab.train(data, feature_training(data, layers) if trained else untrained)
+        data, layers, labels = cell
+        training = FOR_FEW if labels < 60000 else feature_training(data, layers)
+        return lab.train(data, training if trained else f"--layers {layers} --epochs 0")
 
     def labelled(data: str, labels: int, seed: int) -> list[str]:
         chosen = np.random.default_rng(seed).permutation(60000)[:labels]
