@@ -61,7 +61,8 @@ TEST(Kernels, Draws) {
 }
 
 TEST(Kernels, SoftplusSum) {
-  compare(1e-6, [](Shape shape, Layout layout) -> Tensors {
+  // With one lane, 301 terms of about 2 are summed in float32: a rounding error near 1e-6.
+  compare(5e-6, [](Shape shape, Layout layout) -> Tensors {
     return {ops::softplus_sum(layout(4 * torch::randn({shape.rows, shape.outputs}))) /
             shape.outputs};
   });
