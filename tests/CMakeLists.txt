@@ -13,6 +13,7 @@ bndbm_add_folder(bndbm_tests training
 bndbm_add_folder(bndbm_tests measures measures_test)
 bndbm_add_folder(bndbm_tests directed bayes_test gaussian_test sbn_test)
 bndbm_add_folder(bndbm_tests io bif_test data_test formats_test fuzz_test model_test)
+bndbm_add_folder(bndbm_tests compatibility fixtures_test)
 if(BNDBM_BUILD_PROGRAM)
   bndbm_add_folder(bndbm_tests cli classify_test directed_test interruption_test program_test)
   add_dependencies(bndbm_tests bndbm_program)
@@ -31,3 +32,14 @@ target_compile_definitions(bndbm_tests PRIVATE
   BNDBM_TESTS="${CMAKE_CURRENT_SOURCE_DIR}"
   BNDBM_PYTHON="${Python3_EXECUTABLE}")
 gtest_discover_tests(bndbm_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+# Both see the library as a user does.
+foreach(name first_release write_fixtures)
+  add_executable(bndbm_${name} compatibility/${name}.cpp)
+  bndbm_configure_glue(bndbm_${name})
+  target_link_libraries(bndbm_${name} PRIVATE bndbm)
+endforeach()
+set_target_properties(bndbm_write_fixtures PROPERTIES EXCLUDE_FROM_ALL ON)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/first_release)
+add_test(NAME Compatibility.AProgramOfTheFirstReleaseRuns COMMAND bndbm_first_release
+  WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/first_release)

@@ -6,7 +6,7 @@ namespace bndbm::testing {
 namespace {
 
 const std::string kLongRun =
-    "train rows.npy --layers 6,4 --batch-size 30 --threads 1 --epochs 300 ";
+    "train rows.npy --layers 6,4 --batch-size 30 --threads 1 --epochs 300 --seed 5 ";
 const std::string kResuming = "--checkpoint run --resume --log log --out broken.pt ";
 
 // Starts the command, waits for it to write the checkpoint anew, and sends the signal after a
@@ -69,7 +69,7 @@ class Ranks : public Program {
 
 TEST_F(Ranks, MatchOneProcessAndSpeakOnce) {
   const std::string step =
-      "train rows.npy --layers 6,4 --batch-size 139 --chains 7 --epochs 1 --out ";
+      "train rows.npy --layers 6,4 --batch-size 139 --chains 7 --epochs 1 --seed 5 --out ";
   result_of(step + "one.pt");
   const Outcome outcome =
       run_in(folder, launch + "bndbm " + step + "two.pt --json --checkpoint run");

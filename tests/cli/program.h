@@ -16,7 +16,10 @@ class Program : public ::testing::Test {
   }
 
   json result_of(const std::string& arguments) {
-    const Outcome outcome = run_in(folder, "bndbm " + arguments + " --json");
+    const bool has_seed = arguments.find("--seed") != std::string::npos;
+    const Outcome outcome =
+        run_in(folder, c10::str("bndbm ", arguments, " --json",
+                                has_seed ? "" : c10::str(" --seed ", test_seed())));
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return json::parse(outcome.out);
   }

@@ -123,12 +123,12 @@ TEST(Bayes, SamplesItsJointAtAnyThreadCount) {
   for (const BayesianNetwork& network :
        {random_network(5), alarm_network(), BayesianNetwork({{"one", sides}, {"two", sides}})}) {
     const Tensor joint = joint_table(network);
-    torch::manual_seed(1);
+    torch::manual_seed(test_seed());
     const Tensor states = network.sample(200000);
     const Tensor cells = (states * torch::tensor(joint.strides())).sum(1);
     EXPECT_TRUE(
         has_frequencies(cells.bincount({}, joint.numel()) / 200000.0, joint.flatten(), 200000));
-    torch::manual_seed(1);
+    torch::manual_seed(test_seed());
     with_threads(3, [&] { EXPECT_TRUE(network.sample(200000).equal(states)); });
   }
 }

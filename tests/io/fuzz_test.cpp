@@ -68,7 +68,7 @@ class Fuzz : public ::testing::Test {
   int rounds = setting != nullptr ? std::stoi(setting) : 1000;
 
  private:
-  std::seed_seq seed_{rounds};
+  std::seed_seq seed_{test_seed()};
   std::mt19937 random_{seed_};
 };
 

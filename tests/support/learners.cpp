@@ -14,7 +14,7 @@ Learner learner(const std::string& name, Model start, const Fit& fit,
   return {name, start.ptr(),
           [fit](const ModulePointer& model, const TrainOptions& options) {
             return fit(Model(std::dynamic_pointer_cast<typename Model::Impl>(model)), options,
-                       generator_for({7}));
+                       generator_for({test_seed()}));
           },
           trains_in_groups};
 }

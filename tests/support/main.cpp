@@ -4,7 +4,9 @@ namespace {
 
 // Each test starts from one seed, alone or among others.
 class Seeder : public ::testing::EmptyTestEventListener {
-  void OnTestStart(const ::testing::TestInfo& /*test*/) override { torch::manual_seed(1); }
+  void OnTestStart(const ::testing::TestInfo& /*test*/) override {
+    torch::manual_seed(bndbm::testing::test_seed());
+  }
 };
 
 }  // namespace

@@ -16,6 +16,11 @@ torch::Device test_device() {
   return {name == nullptr ? "cpu" : name};
 }
 
+int64_t test_seed() {
+  const char* seed = std::getenv("BNDBM_TEST_SEED");
+  return seed == nullptr ? 1 : std::stoll(seed);
+}
+
 AssertionResult is_close(const Tensor& actual, const Tensor& expected, double tolerance) {
   if (actual.sizes() != expected.sizes()) {
     return AssertionFailure() << "shape " << actual.sizes() << " is not " << expected.sizes();

@@ -15,6 +15,9 @@ using torch::Tensor;
 /// Where the op, distribution and training tests run: BNDBM_TEST_DEVICE, or else the CPU.
 torch::Device test_device();
 
+/// Where all of a test's randomness starts: BNDBM_TEST_SEED, or else 1.
+int64_t test_seed();
+
 /// Whether shapes match and no two elements differ by more than `tolerance`.
 ::testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double tolerance);
 

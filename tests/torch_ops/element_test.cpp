@@ -35,13 +35,13 @@ TEST(RandomStream, DrawsHaveTheirProbabilities) {
   const Tensor probabilities = torch::tensor({1e-4, 0.01, 0.3, 0.5, 0.9, 0.9999});
   const int64_t count = 400000;
   const Tensor drawn =
-      ops::sigmoid_draw(probabilities.logit().expand({count, -1}).to(test_device()), {1});
+      ops::sigmoid_draw(probabilities.logit().expand({count, -1}).to(test_device()), {test_seed()});
   EXPECT_TRUE(has_frequencies(drawn.mean(0), probabilities, count));
 }
 
 TEST(RandomStream, CoinsAreUncorrelatedAcrossUnitsRowsStepsAndSeeds) {
   const Tensor fair = torch::full({1000, 1000}, 0.5, test_device());
-  const RandomKey key{42};
+  const RandomKey key{test_seed()};
   const Tensor coins = ops::draw(fair, key);
   Tensors agreements;
   const auto against = [&](const Tensor& others) {

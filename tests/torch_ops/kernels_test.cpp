@@ -28,7 +28,7 @@ void compare(double tolerance, const std::function<Tensors(Shape, Layout)>& op) 
   for (const Shape& shape : kShapes) {
     SCOPED_TRACE(c10::str(shape.rows, " x ", shape.inputs, " x ", shape.outputs));
     const auto run = [&](Layout layout) {
-      torch::manual_seed(shape.rows);
+      torch::manual_seed(test_seed() + shape.rows);
       return op(shape, layout);
     };
     const Tensors expected = [&] {

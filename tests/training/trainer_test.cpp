@@ -81,7 +81,7 @@ TEST(Training, ThePaperRecipeLearnsToReconstruct) {
 
 TEST(Training, ReferenceKernelsTrainTheSameModel) {
   const auto train = [] {
-    torch::manual_seed(3);
+    torch::manual_seed(test_seed());
     DBM model(DBMOptions({16, 20, 7}));
     model->to(test_device());
     Trainer(model, TrainOptions().epochs(12).narrow(false)).fit(bars_and_stripes(4, 2));

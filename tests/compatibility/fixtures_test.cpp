@@ -1,0 +1,60 @@
+// Files that earlier releases wrote, against the outputs that those releases gave.
+#include "src/io/any_model.h"
+#include "src/storage/stored.h"
+#include "tests/compatibility/runs.h"
+#include "tests/support/support.h"
+
+namespace bndbm::testing {
+namespace {
+
+class Fixtures : public ::testing::TestWithParam<int> {
+ protected:
+  static std::string path(const std::string& name) {
+    return c10::str(BNDBM_TESTS, "/io/fixtures/format", GetParam(), "/", name);
+  }
+
+  static Tensor outputs(const std::string& name) {
+    return read_data(path(name + ".csv")).rows.tensor();
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Versions, Fixtures, ::testing::Range(1, kFormatVersion + 1));
+
+TEST_P(Fixtures, GiveTheirOutputsFromBothContainersAndOnceSavedAgain) {
+  const Folder folder;
+  for (const auto& [name, fresh] : pinned_models()) {
+    for (const std::string extension : {".pt", ".safetensors"}) {
+      const AnyModel model = load_any(path(name + extension));
+      EXPECT_EQ(model.index(), fresh.index());
+      EXPECT_TRUE(is_close(pinned_outputs(model), outputs(name), 1e-5)) << name << extension;
+      const std::string again = folder.path("again" + extension);
+      std::visit([&](const auto& one) { save(one, again); }, model);
+      EXPECT_TRUE(is_close(pinned_outputs(load_any(again)), outputs(name), 1e-5)) << name;
+    }
+  }
+}
+
+TEST_P(Fixtures, KeepTheirNamesAndShapes) {
+  const DBM model = load(path("centered-exact.safetensors"));
+  EXPECT_THAT(model->options.columns(), ::testing::ElementsAre("a", "b", "c", "d", "e", "f"));
+  EXPECT_THAT(model->options.image_shape(), ::testing::ElementsAre(2, 3));
+  EXPECT_EQ(load_sbn(path("sbn-conditional.pt"))->options.input_columns(),
+            model->options.columns());
+  EXPECT_EQ(load_sbn(path("sbn-generative.pt"))->options.output_columns(),
+            model->options.columns());
+  EXPECT_THAT(load_classifier(path("classifier-paper.pt"))->options.classes(),
+              ::testing::ElementsAre("x", "y"));
+}
+
+TEST_P(Fixtures, ResumeToTheModelOfAnUnbrokenRun) {
+  for (const std::string& name : kPinnedCheckpoints) {
+    const Folder folder;
+    std::filesystem::copy_file(path(name + ".ckpt"), folder.path("run"));
+    const PinnedModel model = pinned_wide_model(name);
+    // Seven steps are left, so a run that started afresh would be stopped.
+    EXPECT_TRUE(train_pinned(model, CheckpointOptions(folder.path("run")).resume(true), 8)) << name;
+    EXPECT_TRUE(is_close(pinned_outputs(model), outputs(name + ".ckpt"), 1e-5)) << name;
+  }
+}
+
+}  // namespace
+}  // namespace bndbm::testing
