@@ -3,11 +3,13 @@
 namespace bndbm::testing {
 namespace {
 
+// The weights are bounded, and so then are the importance weights: with a long tail, the standard
+// errors that these tests rely on would be too low.
 SBN random_sbn(const SBNOptions& options) {
   SBN model(options);
   model->to(torch::kDouble);
   for (const Tensor& parameter : model->parameters()) {
-    parameter.detach().normal_(0, 0.4);
+    parameter.detach().uniform_(-0.35, 0.35);
   }
   return model;
 }

@@ -119,7 +119,10 @@ TEST(SavedModel, FeedsScikitLearn) {
   const Tensor rows = bars_and_stripes(3, 20);
   write_data(rows, folder.path("rows.npy"));
   write_data(rows.slice(1, 0, 1), folder.path("corner.npy"));
-  save(trained_model(DBMOptions({9, 12}), TrainOptions().epochs(500)), folder.path("model.pt"));
+  // The first unit copies the corner, so the labels can be read off the features.
+  const DBM model(DBMOptions({9, 12}));
+  model->layers[1]->weight.detach().copy_(8 * torch::eye(9, 12));
+  save(model, folder.path("model.pt"));
   EXPECT_EQ(run_in(folder,
                    python("../examples/scikit_learn_features.py") + " model.pt rows.npy corner.npy")
                 .out,

@@ -24,9 +24,10 @@ TEST(Likelihood, IsExactOnASmallModelAndAboveItsBound) {
 }
 
 TEST(Likelihood, NoticesWhenAnnealingIsTooShort) {
-  DBM model = random_model({60, 60}, Kind::Plain);
+  // The gap grows with the model, and here is tens of nats, far beyond what luck can close.
+  DBM model = random_model({200, 200}, Kind::Plain);
   const auto options = LikelihoodOptions().ais(AisOptions().temperatures(3));
-  const Likelihood found = likelihood(model, random_bits({10, 60}), options);
+  const Likelihood found = likelihood(model, random_bits({10, 200}), options);
   EXPECT_TRUE(found.directions_disagree());
   EXPECT_LT(found.log_z.value, found.reverse_log_z.value().value);
 }

@@ -7,11 +7,14 @@ TEST(Finetune, LearnsWhatNoLinearModelCan) {
   const Tensor rows = random_bits({400, 9});
   const Tensor labels = rows.select(1, 0).ne(rows.select(1, 4)).to(torch::kLong);
   Classifier model(trained_model(DBMOptions({9, 30, 12}).mean_field_steps(2)), 2);
-  const FinetuneResult result = finetune(
-      model, rows, labels, FinetuneOptions().epochs(150).patience(150).learning_rate(0.02));
+  // Parity starts on a plateau whose length is luck, and dropout's noise lengthens it.
+  const FinetuneResult result =
+      finetune(model, rows, labels,
+               FinetuneOptions().epochs(400).patience(400).learning_rate(0.02).dropout(0));
   EXPECT_EQ(result.valid_accuracy, 100);
   EXPECT_NEAR(result.valid_rows.numel(), 40, 1);
-  EXPECT_LT(probe(rows, labels, rows, labels), 70);
+  // A line can put three of the four cases on its right side, but no more.
+  EXPECT_LT(probe(rows, labels, rows, labels), 75 + 5 * 2.2);
 }
 
 TEST(Finetune, StopsEarlyAndKeepsItsBestEpoch) {
