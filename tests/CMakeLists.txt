@@ -6,6 +6,7 @@ add_executable(bndbm_tests)
 bndbm_configure_glue(bndbm_tests)
 bndbm_add_folder(bndbm_tests support learners main oracle process support)
 bndbm_add_folder(bndbm_tests torch_ops element_test kernels_test)
+bndbm_add_folder(bndbm_tests engine spins_test)
 bndbm_add_folder(bndbm_tests inference energy_test partition_test)
 bndbm_add_folder(bndbm_tests nn classifier_test complete_test dbm_test)
 bndbm_add_folder(bndbm_tests training

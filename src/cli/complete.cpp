@@ -25,7 +25,7 @@ class Complete : public Command {
     check_output(out_, {model_, data_});
     const DBM model = load_dbm(model_, device, binarize_);
     const Dataset data =
-        read_rows(data_, reading_, schema_of(model->options, Range::UnitOrMissing));
+        read_rows(data_, reading_, schema_of(model->options, ValueRange().with_gaps()));
     if (extension_of(out_) == ".png") {
       write_image_grid(filled(model, data.rows.tensor()), out_, model->options.image_shape());
     } else {

@@ -66,7 +66,7 @@ Examples split_columns(const Dataset& data, const std::vector<std::string>& targ
 }
 
 template <typename Options>
-std::pair<Schema, Schema> directed_schemas(const Options& options, Range range) {
+std::pair<Schema, Schema> directed_schemas(const Options& options, ValueRange range) {
   return {{range, options.inputs(), options.input_columns()},
           {range, options.sizes().back(), options.output_columns()}};
 }
@@ -92,16 +92,16 @@ DBM load_dbm(const std::string& path, at::Device device, std::optional<Binarize>
   return model_as<DBM>(load_model(path, device, binarize), path);
 }
 
-Schema schema_of(const DBMOptions& model, Range range) {
+Schema schema_of(const DBMOptions& model, ValueRange range) {
   return {range, model.sizes().front(), model.columns()};
 }
 
 std::pair<Schema, Schema> schemas_of(const SBNImpl& model) {
-  return directed_schemas(model.options, Range::Unit);
+  return directed_schemas(model.options, ValueRange());
 }
 
 std::pair<Schema, Schema> schemas_of(const GaussianNetworkImpl& model) {
-  return directed_schemas(model.options.value(), Range::Finite);
+  return directed_schemas(model.options.value(), ValueRange::finite());
 }
 
 std::vector<int64_t> column_order(const std::vector<std::string>& names,

@@ -14,12 +14,12 @@ DBM load_dbm(const std::string& path, at::Device device, std::optional<Binarize>
 
 /// What is asked of a table: nothing but a range before there is a model.
 struct Schema {
-  Range range = Range::Unit;
+  ValueRange range = {};
   std::optional<int64_t> width = {};
   std::vector<std::string> columns = {};
 };
 
-Schema schema_of(const DBMOptions& model, Range range = Range::Unit);
+Schema schema_of(const DBMOptions& model, ValueRange range = {});
 
 /// A directed model's inputs and outputs.
 std::pair<Schema, Schema> schemas_of(const SBNImpl& model);

@@ -12,7 +12,9 @@ Json describe_layers(const char* type, const char* model, const Options& options
                       {"inputs", options.inputs()},
                       {"sizes", options.sizes()},
                       {"input_columns", options.input_columns()},
-                      {"output_columns", options.output_columns()}});
+                      {"output_columns", options.output_columns()},
+                      {"input_schema", describe(options.input_schema())},
+                      {"output_schema", describe(options.output_schema())}});
   return description;
 }
 
@@ -20,6 +22,8 @@ template <typename Options>
 Options layers_described(const ParsedJson& description) {
   return Options(description.at("inputs").get<int64_t>(),
                  description.at("sizes").get<std::vector<int64_t>>())
+      .input_schema(schema_described(description.at("input_schema")))
+      .output_schema(schema_described(description.at("output_schema")))
       .input_columns(description.at("input_columns").get<std::vector<std::string>>())
       .output_columns(description.at("output_columns").get<std::vector<std::string>>());
 }

@@ -4,7 +4,6 @@
 
 #include "src/nn/fold.h"
 #include "src/nn/layout.h"
-#include "src/nn/names.h"
 
 namespace bndbm {
 namespace {
@@ -12,28 +11,30 @@ namespace {
 constexpr const char* kInputMethod = R"(
 def _input(self, v: Tensor) -> Tensor:
     assert v.dim() >= 2 and v.flatten(1).size(1) == {width}, "expected rows of {width} values"
-    assert bool(((v >= 0) & (v <= 1)).all()), "expected values in [0, 1] and no NaN"
+    assert bool(((v >= {least}) & (v <= {most})).all()), "expected values in [{least}, {most}] and no NaN"
     return ({input}).flatten(1).to(self.{like})
 )";
 
-// `_fold`, `_odds` and `_means` are written for each model; these are the same for all.
+// These are the same for all models, and call methods that are written from the model's machine.
 constexpr const char* kMeanFieldMethods = R"(
-def _signal(self, w: List[Tensor], b: List[Tensor], s: List[Tensor], layer: int) -> Tensor:
-    t = b[layer]
+def _signal(self, w: List[Tensor], s: List[Tensor], t: Tensor, layer: int) -> Tensor:
     if layer > 0:
-        t = torch.addmm(t, s[layer - 1], w[layer - 1])
+        t = self._up(s[layer - 1], w[layer - 1], t, layer - 1)
     if layer < len(w):
-        t = torch.addmm(t, s[layer + 1], w[layer].t())
+        t = self._down(s[layer + 1], w[layer], t, layer)
     return t
 
 def _mean_field(self, w: List[Tensor], b: List[Tensor], v: Tensor) -> List[Tensor]:
     v = self._input(v)
-    s = [mean.expand(v.size(0), -1) for mean in self._means()]
-    fixed = [torch.addmm(b[1], v, w[0])] + b[2:]
+    s = [v] + [mean.expand(v.size(0), -1) for mean in self._means()]
+    first = self._up(v, w[0], b[1], 0)
     for step in range({steps}):
-        for layer in range(len(s)):
-            s[layer] = self._odds(self._signal(w[1:], fixed, s, layer), layer + 1, step).sigmoid()
-    return s
+        t = self._down(s[2], w[1], first, 1) if len(w) > 1 else first
+        s[1] = self._mean(self._normalize(t, 1, step), 1)
+        for layer in range(2, len(s)):
+            t = self._signal(w, s, b[layer], layer)
+            s[layer] = self._mean(self._normalize(t, layer, step), layer)
+    return s[1:]
 
 def mean_field(self, v: Tensor) -> List[Tensor]:
     w, b = self._fold()
@@ -51,19 +52,19 @@ def forward(self, v: Tensor) -> Tensor:
 
 def reconstruct(self, v: Tensor) -> Tensor:
     w, b = self._fold()
-    return torch.addmm(b[0], self._mean_field(w, b, v)[0], w[0].t()).sigmoid()
+    return self._mean(self._down(self._mean_field(w, b, v)[0], w[0], b[0], 0), 0)
 
 def sample(self, count: int, steps: int) -> Tensor:
     assert count >= 1 and steps >= 1, "expected a count and steps of 1 or more"
     w, b = self._fold()
     means = [self.visible.mean] + self._means()
-    s = [torch.bernoulli(mean.expand(count, -1).contiguous()) for mean in means]
+    s = [self._draw_at(means[i].expand(count, -1).contiguous(), i) for i in range(len(means))]
     for step in range(steps):
         for parity in range(2):
             for layer in range(parity, len(s), 2):
-                odds = self._odds(self._signal(w, b, s, layer), layer, step)
-                s[layer] = torch.bernoulli(odds.sigmoid())
-    return torch.bernoulli(self._signal(w, b, s, 0).sigmoid())
+                t = self._normalize(self._signal(w, s, b[layer], layer), layer, step)
+                s[layer] = self._draw_at(self._mean(t, layer), layer)
+    return self._draw_at(self._mean(self._signal(w, s, b[0], 0), 0), 0)
 
 def energy_parameters(self) -> Tuple[List[Tensor], List[Tensor]]:
     w, b = self._fold()
@@ -110,9 +111,9 @@ std::string hidden_tensors(size_t layers, const char* name) {
   return text;
 }
 
-// What `normalizer` computes in eval mode.
-std::string odds_method(c10::ArrayRef<Layer> hidden) {
-  std::string text = "def _odds(self, t: Tensor, layer: int, step: int) -> Tensor:\n";
+// What a machine's `normalize` computes in eval mode.
+std::string normalize_method(c10::ArrayRef<Layer> hidden) {
+  std::string text = "def _normalize(self, t: Tensor, layer: int, step: int) -> Tensor:\n";
   for (size_t layer = 1; layer <= hidden.size(); ++layer) {
     if (const Normalization& norm = hidden[layer - 1]->norm; norm && norm->options.stepwise()) {
       text += fmt::format(R"(    if layer == {0}:
@@ -126,25 +127,52 @@ std::string odds_method(c10::ArrayRef<Layer> hidden) {
   return text + "    return t\n\n";
 }
 
-std::string mean_field_methods(c10::ArrayRef<Layer> hidden, const DBMOptions& options) {
-  return odds_method(hidden) +
+// A method that returns the expression of its layer or connection.
+template <typename Part, typename Script>
+std::string method_of(const char* signature, const std::vector<Part>& parts,
+                      std::string Script::* expression) {
+  std::string text = fmt::format("def {}, index: int) -> Tensor:\n", signature);
+  const std::string last = parts.back()->script().*expression;
+  for (size_t index = 0; index < parts.size(); ++index) {
+    if (const std::string own = parts[index]->script().*expression; own != last) {
+      text += fmt::format("    if index == {}:\n        return {}\n", index, own);
+    }
+  }
+  return text + fmt::format("    return {}\n\n", last);
+}
+
+std::string mean_field_methods(const engine::Machine& machine, c10::ArrayRef<Layer> hidden,
+                               const DBMOptions& options) {
+  using engine::Connection;
+  using engine::Units;
+  return method_of("_mean(self, t: Tensor", machine.units, &Units::Script::mean) +
+         method_of("_draw_at(self, m: Tensor", machine.units, &Units::Script::draw_at) +
+         method_of("_up(self, x: Tensor, w: Tensor, t: Tensor", machine.connections,
+                   &Connection::Script::up) +
+         method_of("_down(self, x: Tensor, w: Tensor, t: Tensor", machine.connections,
+                   &Connection::Script::down) +
+         normalize_method(hidden) +
          fmt::format("def _means(self) -> List[Tensor]:\n    return [{}]\n",
                      hidden_tensors(hidden.size(), "mean")) +
-         input_method(options.sizes().front(), options.binarize(), "hidden1.weight") +
+         input_method(options.sizes().front(), options.binarize(), "hidden1.weight",
+                      machine.units[0]->range()) +
          fmt::format(fmt::runtime(kMeanFieldMethods),
                      fmt::arg("steps", options.mean_field_steps()));
 }
 
 }  // namespace
 
-std::string input_method(int64_t width, Binarize binarize, const std::string& like) {
+std::string input_method(int64_t width, Binarize binarize, const std::string& like,
+                         ValueRange range) {
   return fmt::format(fmt::runtime(kInputMethod), fmt::arg("width", width), fmt::arg("like", like),
+                     fmt::arg("least", range.least), fmt::arg("most", range.most),
                      fmt::arg("input", binarize == Binarize::Threshold ? "v > 0.5" : "v"));
 }
 
 std::string script_source(const DBMImpl& model) {
+  const at::NoGradGuard no_grad;
   return fold_method(model) +
-         mean_field_methods(c10::ArrayRef(model.layers).slice(1), model.options) +
+         mean_field_methods(fold(model), c10::ArrayRef(model.layers).slice(1), model.options) +
          fmt::format(fmt::runtime(kDbmMethods),
                      fmt::arg("has_energy", model.has_energy() ? "True" : "False"),
                      fmt::arg("no_energy", kNoEnergy));
@@ -157,7 +185,8 @@ std::string script_source(const ClassifierImpl& model) {
              "    return [{}], [torch.empty([0]), {}]\n\n",
              hidden_tensors(model.hidden.size(), "weight"),
              hidden_tensors(model.hidden.size(), "bias")) +
-         mean_field_methods(model.hidden, model.options.body()) + kClassifierMethods;
+         mean_field_methods(unrolled(model), model.hidden, model.options.body()) +
+         kClassifierMethods;
 }
 
 }  // namespace bndbm

@@ -52,6 +52,7 @@ std::string format_torchscript(const Stored& model, const std::string& source,
   torch::jit::Module module =
       script_module(model, "", std::make_shared<torch::jit::CompilationUnit>());
   module.register_attribute(kDescriptionKey, c10::StringType::get(), model.description);
+  module.register_attribute(kChecksumKey, c10::StringType::get(), model.checksum());
   if (!classes.empty()) {
     module.register_attribute("classes", c10::ListType::ofStrings(), classes);
   }
@@ -64,6 +65,9 @@ std::string format_torchscript(const Stored& model, const std::string& source,
 Stored parse_torchscript(std::string_view bytes) {
   const torch::jit::Module module = load_script(bytes);
   Stored model{module.attr(kDescriptionKey).toStringRef(), {}};
+  if (module.hasattr(kChecksumKey)) {
+    model.recorded_checksum = module.attr(kChecksumKey).toStringRef();
+  }
   for (const auto& [name, value] : module.named_attributes()) {
     if (value.isTensor()) {
       model.tensors[name] = value.toTensor().detach();

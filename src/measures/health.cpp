@@ -1,14 +1,15 @@
 #include <bndbm/measures/health.h>
 
+#include "src/nn/checked.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 
 namespace bndbm {
 namespace {
 
-LayerHealth health_of(const at::Tensor& values, const at::Tensor& signal) {
-  const at::Tensor dead = values.amax(0) < 0.01;
-  const at::Tensor saturated = values.amin(0) > 0.99;
+LayerHealth health_of(const at::Tensor& values, const at::Tensor& signal, ValueRange range) {
+  const at::Tensor dead = values.amax(0) < std::lerp(range.least, range.most, 0.01);
+  const at::Tensor saturated = values.amin(0) > std::lerp(range.least, range.most, 0.99);
   const at::Tensor centered = (values - values.mean(0)) * ~(dead | saturated);
   const at::Tensor unit = centered / centered.square().sum(0).sqrt().clamp_min(1e-4);
   const at::Tensor duplicate = (unit.t().mm(unit).triu(1).abs() > 0.95).any(0);
@@ -21,26 +22,29 @@ LayerHealth health_of(const at::Tensor& values, const at::Tensor& signal) {
 }  // namespace
 
 double reconstruction_error(const DBM& model, const at::Tensor& data) {
-  const at::Tensor rows = checked_rows(*model, data);
+  const at::Tensor rows = checked_rows(model->options, data);
   TORCH_CHECK(rows.size(0) > 0, "there are no rows to reconstruct");
   const Tensors errors = map_rows(rows, [&](const at::Tensor& part) {
-    return Tensors{
-        (model->reconstruct(part) - inference_input(*model, part)).square().mean(1, true)};
+    return Tensors{(checked::reconstruct(*model, part) - inference_input(*model, part))
+                       .square()
+                       .mean(1, true)};
   });
   return errors[0].mean(at::kDouble).item<double>();
 }
 
 std::vector<LayerHealth> layer_health(const DBM& model, const at::Tensor& data) {
   const at::NoGradGuard no_grad;
-  const at::Tensor rows = spread_rows(checked_rows(*model, data), 5000);
+  const at::Tensor rows = spread_rows(checked_rows(model->options, data), 5000);
   TORCH_CHECK(rows.size(0) > 0, "there are no rows to measure");
-  const EnergyParameters folded = fold(*model);
+  const engine::Machine machine = fold(*model);
   const int64_t steps = model->options.mean_field_steps();
-  const Tensors values = infer(*model, folded, inference_input(*model, rows), steps);
+  const Tensors values = infer(machine, inference_input(*model, rows), steps);
   std::vector<LayerHealth> layers;
   for (size_t layer = 1; layer < values.size(); ++layer) {
-    const at::Tensor signal = normalizer(*model)(layer, steps - 1, log_odds(folded, values, layer));
-    layers.push_back(health_of(values[layer], signal));
+    const at::Tensor signal = machine.signal(values, layer);
+    layers.push_back(health_of(
+        values[layer], machine.normalize ? machine.normalize(layer, steps - 1, signal) : signal,
+        machine.units[layer]->range()));
   }
   return layers;
 }

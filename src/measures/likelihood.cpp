@@ -1,6 +1,7 @@
 #include <bndbm/measures/likelihood.h>
 
-#include "src/inference/tempered.h"
+#include "src/engine/partition.h"
+#include "src/nn/fold.h"
 #include "src/nn/input.h"
 
 namespace bndbm {
@@ -12,16 +13,19 @@ bool Likelihood::directions_disagree() const {
 
 Likelihood likelihood(const DBM& model, const at::Tensor& data, const LikelihoodOptions& options,
                       const std::optional<at::Generator>& generator) {
-  constexpr int64_t kMostUnitsByDefault = 20;
+  constexpr double kMostBitsByDefault = 20;
   constexpr int64_t kBoundSteps = 30;
-  const EnergyParameters folded = model->energy_parameters();
-  const at::Tensor rows =
-      ops::draw(inference_input(*model, checked_rows(*model, data)), RandomKey::from(generator));
+  TORCH_CHECK(model->has_energy(), kNoEnergy);
+  const at::NoGradGuard no_grad;
+  const engine::Machine folded = fold(*model);
+  const engine::Units& visible = *folded.units[0];
+  const at::Tensor rows = visible.draw_at(
+      inference_input(*model, checked_rows(model->options, data)), RandomKey::from(generator));
   TORCH_CHECK(rows.size(0) > 0, "there are no rows to evaluate");
 
   Likelihood result;
   if (options.method() == Method::Exact ||
-      (options.method() == Method::Auto && enumerated_units(folded) <= kMostUnitsByDefault)) {
+      (options.method() == Method::Auto && enumerated_bits(folded) <= kMostBitsByDefault)) {
     result.log_z.value = exact_log_partition(folded);
   } else {
     result.method = Method::Ais;
@@ -31,15 +35,16 @@ Likelihood likelihood(const DBM& model, const at::Tensor& data, const Likelihood
     }
   }
 
-  const EnergyParameters wide = folded.to(at::kDouble);
-  const at::Tensor base = independent_base(wide).biases[0];
+  const engine::Machine wide = folded.to(at::kDouble);
+  const at::Tensor base = wide.base_signals()[0];
   const Tensors scores = map_rows(rows, [&](const at::Tensor& part) {
-    const Tensors values = c10::fmap(mean_field(folded, part, kBoundSteps),
+    const Tensors values = c10::fmap(infer(folded, part, kBoundSteps),
                                      [](const at::Tensor& value) { return value.to(at::kDouble); });
-    return Tensors{unnormalized_bound(wide, values).unsqueeze(1), values[0].mv(base).unsqueeze(1)};
+    return Tensors{wide.bound(values).unsqueeze(1), values[0].mv(base).unsqueeze(1)};
   });
   result.bound = scores[0].mean().item<double>() - result.log_z.value;
-  result.independent = (scores[1].mean() - at::softplus(base).sum()).item<double>();
+  result.independent =
+      (scores[1].mean() - visible.log_normalizer(base.unsqueeze(0))).item<double>();
   const UnnormalizedLikelihood sums =
       unnormalized_likelihood(folded, rows, options.samples(), generator);
   result.log_likelihood = sums.rows.mean().item<double>() - result.log_z.value;

@@ -73,6 +73,7 @@ DBM untrained_control(const DBM& model, const at::Tensor& data,
                       const std::optional<at::Generator>& generator) {
   const at::NoGradGuard no_grad;
   DBM control(DBMOptions(model->options.sizes())
+                  .unit_kinds(model->options.unit_kinds())
                   .recipe(Recipe::Paper)
                   .binarize(model->options.binarize())
                   .mean_field_steps(model->options.mean_field_steps()));
@@ -82,7 +83,7 @@ DBM untrained_control(const DBM& model, const at::Tensor& data,
     }
   }
   control->to(model->initialized.device(), model->layers[0]->bias.scalar_type());
-  initialize(*control, checked_rows(*control, data), RandomKey::from(generator));
+  initialize(*control, checked_rows(control->options, data), RandomKey::from(generator));
   control->eval();
   return control;
 }

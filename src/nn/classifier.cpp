@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "src/nn/checked.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
-#include "src/nn/names.h"
 
 namespace bndbm {
 namespace {
@@ -23,49 +23,61 @@ std::vector<std::string> numbered(int64_t classes) {
   return names;
 }
 
-at::Tensor differentiable_input(const ClassifierImpl& model, const at::Tensor& visible) {
-  const DBMOptions& body = model.options.body();
+at::Tensor differentiable_input(const ClassifierImpl& model, const at::Tensor& rows) {
   const at::Tensor& like = model.head->weight;
-  at::Tensor input =
-      inference_input(checked_rows(visible, body.sizes().front()), like, body.binarize());
-  if (!visible.requires_grad()) {
+  at::Tensor input = inference_input(rows.detach(), like, model.options.body().binarize());
+  if (!rows.requires_grad()) {
     return input;
   }
   // This adds zero, and lets the gradient pass a threshold as if it were not there.
-  const at::Tensor rows = visible.flatten(1).to(like.device(), like.scalar_type());
-  return input + (rows - rows.detach());
+  const at::Tensor moved = rows.to(like.device(), like.scalar_type());
+  return input + (moved - moved.detach());
 }
 
-// Each hidden layer's values. If there are `masks`, they multiply the input and each layer.
-Tensors unroll(const ClassifierImpl& model, const at::Tensor& visible, const Tensors& masks) {
-  const std::vector<Layer>& hidden = model.hidden;
-  const auto masked = [&](const at::Tensor& values, size_t layer) {
-    return masks.empty() ? values : values * masks[layer];
-  };
-  const at::Tensor first = at::addmm(
-      hidden[0]->bias, masked(differentiable_input(model, visible), 0), hidden[0]->weight);
-  Tensors values = c10::fmap(hidden, [](const Layer& layer) { return layer->mean.unsqueeze(0); });
-  const int64_t steps = model.options.body().mean_field_steps();
-  // A lone layer has nothing to wait for, so only its last pass counts.
-  for (int64_t step = hidden.size() == 1 ? steps - 1 : 0; step < steps; ++step) {
-    for (size_t index = 0; index < hidden.size(); ++index) {
-      const LayerImpl& layer = *hidden[index];
-      at::Tensor signal =
-          index == 0 ? first : at::addmm(layer.bias, values[index - 1], layer.weight);
-      if (index + 1 < hidden.size()) {
-        signal = signal + values[index + 1].mm(hidden[index + 1]->weight.t());
-      }
-      if (const Normalization& norm = layer.norm) {
-        const int64_t row = std::min(step, norm->running_mean.size(0) - 1);
-        signal = norm->apply_statistics(signal, norm->running_mean[row], norm->running_var[row]);
-      }
-      values[index] = masked(signal.sigmoid(), index + 1);
-    }
+// The factor of each unit of each layer, the visible one first.
+Tensors dropout_masks(const ClassifierImpl& model, int64_t rows, const checked::Dropout& dropout) {
+  Tensors masks;
+  for (const int64_t units : model.options.body().sizes()) {
+    const double share = 1 - (masks.empty() ? dropout.input_rate : dropout.rate);
+    TORCH_CHECK(share > 0 && share <= 1, "Classifier: expected a dropout in [0, 1), got ",
+                1 - share);
+    const at::Tensor kept = model.head->bias.new_full({units}, share).expand({rows, -1});
+    masks.push_back(ops::draw(kept, dropout.key.fork(std::ssize(masks))).div_(share));
   }
-  return values;
+  return masks;
+}
+
+// Unlike `checked_rows`, this keeps their graph.
+at::Tensor rows_with_graph(const ClassifierImpl& model, const at::Tensor& visible) {
+  checked_rows(model.options.body(), visible);
+  return visible.flatten(1);
 }
 
 }  // namespace
+
+Tensors checked::mean_field(const ClassifierImpl& model, const at::Tensor& rows,
+                            const std::optional<Dropout>& dropout) {
+  const engine::Machine machine = unrolled(model);
+  at::Tensor input = differentiable_input(model, rows);
+  engine::LayerHook drop;
+  if (dropout) {
+    drop = [masks = dropout_masks(model, rows.size(0), *dropout)](size_t layer, int64_t /*pass*/,
+                                                                  const at::Tensor& values) {
+      return values * masks[layer];
+    };
+    input = drop(0, 0, input);
+  }
+  // A lone layer has nothing to wait for.
+  const bool is_lone = model.hidden.size() == 1 && machine.has_energy();
+  const Tensors values =
+      infer(machine, input, is_lone ? 1 : model.options.body().mean_field_steps(), drop);
+  return {values.begin() + 1, values.end()};
+}
+
+at::Tensor checked::logits(const ClassifierImpl& model, const at::Tensor& rows,
+                           const std::optional<Dropout>& dropout) {
+  return model.head.ptr()->forward(mean_field(model, rows, dropout).back());
+}
 
 ClassifierImpl::ClassifierImpl(ClassifierOptions options) : options(std::move(options)) {
   ClassifierImpl::reset();
@@ -77,11 +89,11 @@ ClassifierImpl::ClassifierImpl(const DBM& source, int64_t classes)
 ClassifierImpl::ClassifierImpl(const DBM& source, std::vector<std::string> classes)
     : ClassifierImpl(ClassifierOptions(folded_options(*source), std::move(classes))) {
   const at::NoGradGuard no_grad;
-  const EnergyParameters folded = fold(*source);
-  to(folded.weights[0].device(), folded.weights[0].scalar_type());
+  const engine::Machine folded = fold(*source);
+  to(folded.biases[0].device(), folded.biases[0].scalar_type());
   for (size_t index = 0; index < hidden.size(); ++index) {
     LayerImpl& layer = *hidden[index];
-    layer.weight.copy_(folded.weights[index]);
+    layer.weight.copy_(folded.connections[index]->weight);
     layer.bias.copy_(folded.biases[index + 1]);
     layer.mean.copy_(folded.means[index + 1]);
     if (layer.norm) {
@@ -97,8 +109,8 @@ ClassifierImpl::ClassifierImpl(const DBM& source, std::vector<std::string> class
 void ClassifierImpl::reset() {
   const DBMOptions& body = options.body();
   check_layout(body);
-  TORCH_CHECK(body.kind() == Kind::Plain ||
-                  (body.kind() == Kind::BatchNormalized && body.recipe() == Recipe::Paper),
+  TORCH_CHECK(body.kind() == Kind::Plain || (body.kind() == Kind::BatchNormalized &&
+                                             rules_of(body).statistics == Statistics::EachStep),
               "Classifier: expected a plain body; pass a DBM of another kind to have it folded");
   const std::set<std::string> distinct(options.classes().begin(), options.classes().end());
   TORCH_CHECK(distinct.size() >= 2 && distinct.size() == options.classes().size(),
@@ -118,26 +130,18 @@ void ClassifierImpl::pretty_print(std::ostream& stream) const {
 }
 
 at::Tensor ClassifierImpl::forward(const at::Tensor& visible) {
-  return head(mean_field(visible).back());
+  return checked::logits(*this, rows_with_graph(*this, visible));
 }
 
 at::Tensor ClassifierImpl::forward_with_dropout(const at::Tensor& visible, double rate,
                                                 double input_rate,
                                                 const std::optional<at::Generator>& generator) {
-  const RandomKey key = RandomKey::from(generator);
-  Tensors masks;
-  for (const int64_t units : options.body().sizes()) {
-    const double share = 1 - (masks.empty() ? input_rate : rate);
-    TORCH_CHECK(share > 0 && share <= 1, "Classifier: expected a dropout in [0, 1), got ",
-                1 - share);
-    const at::Tensor kept = head->bias.new_full({units}, share).expand({visible.size(0), -1});
-    masks.push_back(ops::draw(kept, key.fork(std::ssize(masks))).div_(share));
-  }
-  return head(unroll(*this, visible, masks).back());
+  return checked::logits(*this, rows_with_graph(*this, visible),
+                         checked::Dropout{rate, input_rate, RandomKey::from(generator)});
 }
 
 Tensors ClassifierImpl::mean_field(const at::Tensor& visible) const {
-  return unroll(*this, visible, {});
+  return checked::mean_field(*this, rows_with_graph(*this, visible));
 }
 
 void ClassifierImpl::freeze(int64_t count) {

@@ -1,5 +1,6 @@
 #include <bndbm/nn/dbm.h>
 
+#include "src/nn/checked.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
@@ -8,21 +9,32 @@
 namespace bndbm {
 namespace {
 
-// Runs mean-field on slices of `data` and keeps what `keep(folded, values)` returns.
+// Runs mean-field on slices of checked `rows` and keeps what `keep(machine, values)` returns.
 template <typename Keep>
-Tensors map_mean_field(const DBMImpl& model, const at::Tensor& data, const Keep& keep) {
+Tensors map_mean_field(const DBMImpl& model, const at::Tensor& rows, const Keep& keep) {
   const at::NoGradGuard no_grad;
-  const EnergyParameters folded = fold(model);
-  const auto work = [&](const at::Tensor& rows) -> Tensors {
-    return keep(folded, infer(model, folded, inference_input(model, rows),
-                              model.options.mean_field_steps()));
+  const engine::Machine machine = fold(model);
+  const auto work = [&](const at::Tensor& some) -> Tensors {
+    return keep(machine,
+                infer(machine, inference_input(model, some), model.options.mean_field_steps()));
   };
-  const at::Tensor rows = checked_rows(model, data);
   const bool uses_batch_statistics = !model.has_energy() && model.is_training();
   return uses_batch_statistics ? work(rows) : map_rows(rows, work);
 }
 
 }  // namespace
+
+Tensors checked::mean_field(const DBMImpl& model, const at::Tensor& rows) {
+  return map_mean_field(model, rows, [](const engine::Machine&, const Tensors& values) {
+    return Tensors(values.begin() + 1, values.end());
+  });
+}
+
+at::Tensor checked::reconstruct(const DBMImpl& model, const at::Tensor& rows) {
+  return map_mean_field(model, rows, [](const engine::Machine& machine, const Tensors& values) {
+    return Tensors{machine.conditional(values, 0)};
+  })[0];
+}
 
 DBMImpl::DBMImpl(DBMOptions options) : options(std::move(options)) { DBMImpl::reset(); }
 
@@ -44,27 +56,23 @@ void DBMImpl::pretty_print(std::ostream& stream) const {
 }
 
 at::Tensor DBMImpl::forward(const at::Tensor& visible) {
-  return map_mean_field(*this, visible, [](const EnergyParameters&, const Tensors& values) {
-    return Tensors{values.back()};
-  })[0];
+  return map_mean_field(
+      *this, checked_rows(options, visible),
+      [](const engine::Machine&, const Tensors& values) { return Tensors{values.back()}; })[0];
 }
 
 Tensors DBMImpl::mean_field(const at::Tensor& visible) const {
-  return map_mean_field(*this, visible, [](const EnergyParameters&, const Tensors& values) {
-    return Tensors(values.begin() + 1, values.end());
-  });
+  return checked::mean_field(*this, checked_rows(options, visible));
 }
 
 at::Tensor DBMImpl::reconstruct(const at::Tensor& visible) const {
-  return map_mean_field(*this, visible, [](const EnergyParameters& folded, const Tensors& values) {
-    return Tensors{conditional(folded, values, 0)};
-  })[0];
+  return checked::reconstruct(*this, checked_rows(options, visible));
 }
 
 at::Tensor DBMImpl::sample(int64_t count, int64_t steps,
                            const std::optional<at::Generator>& generator) const {
   const at::Tensor probabilities = sample_probabilities(count, steps, generator);
-  return ops::draw(probabilities, RandomKey::from(generator));
+  return visible_units(options).draw_at(probabilities, RandomKey::from(generator));
 }
 
 at::Tensor DBMImpl::sample_probabilities(int64_t count, int64_t steps,
@@ -72,21 +80,19 @@ at::Tensor DBMImpl::sample_probabilities(int64_t count, int64_t steps,
   TORCH_CHECK(count >= 1 && steps >= 1,
               "DBM::sample: expected a count and steps of 1 or more, got ", count, " and ", steps);
   const at::NoGradGuard no_grad;
-  const EnergyParameters folded = fold(*this);
-  const Tensors start = initial_states(folded, count, RandomKey::from(generator));
-  const Tensors states = has_energy() ? gibbs(folded, start, steps, generator)
-                                      : stepwise_sweeps(folded, start, steps, normalizer(*this),
-                                                        RandomKey::from(generator));
-  return conditional(folded, states, 0);
+  const engine::Machine machine = fold(*this);
+  engine::Sweep chains(machine, machine.initial_states(count, RandomKey::from(generator)));
+  return machine.conditional(chains.gibbs(steps, RandomKey::from(generator)).states(), 0);
 }
 
 EnergyParameters DBMImpl::energy_parameters() const {
   TORCH_CHECK(has_energy(), kNoEnergy);
   const at::NoGradGuard no_grad;
-  const EnergyParameters folded = fold(*this);
+  const engine::Machine machine = fold(*this);
+  TORCH_CHECK(machine.is_fusable(), "EnergyParameters hold Bernoulli units only");
   const auto copy = [](const at::Tensor& tensor) { return tensor.clone(); };
-  return {c10::fmap(folded.weights, copy), c10::fmap(folded.biases, copy),
-          c10::fmap(folded.means, copy)};
+  return {c10::fmap(machine.weights(), copy), c10::fmap(machine.biases, copy),
+          c10::fmap(machine.means, copy)};
 }
 
 bool DBMImpl::has_energy() const {
@@ -96,7 +102,7 @@ bool DBMImpl::has_energy() const {
 
 bool DBMImpl::is_centered() const {
   return options.kind() == Kind::Centered ||
-         (options.kind() == Kind::BatchNormalized && options.recipe() == Recipe::Stable);
+         (options.kind() == Kind::BatchNormalized && rules_of(options).centers);
 }
 
 }  // namespace bndbm

@@ -6,8 +6,10 @@ namespace bndbm {
 namespace {
 
 Json describe_as(const std::string& type, const DBMOptions& options) {
+  std::vector<std::string> kinds{unit_kind(options, 0)};
   std::vector<int64_t> normalized;
   for (int64_t layer = 1; layer < std::ssize(options.sizes()); ++layer) {
+    kinds.push_back(unit_kind(options, layer));
     if (is_normalized(options, layer)) {
       normalized.push_back(layer);
     }
@@ -15,6 +17,7 @@ Json describe_as(const std::string& type, const DBMOptions& options) {
   Json description = description_of_type(type);
   description.update({{"model", name_of(kKindNames, options.kind())},
                       {"sizes", options.sizes()},
+                      {"unit_kinds", kinds},
                       {"recipe", name_of(kRecipeNames, options.recipe())},
                       {"binarize", name_of(kBinarizeNames, options.binarize())},
                       {"mean_field_steps", options.mean_field_steps()},
@@ -22,7 +25,8 @@ Json describe_as(const std::string& type, const DBMOptions& options) {
                       {"learn_scale", options.learn_scale()},
                       {"learn_shift", options.learn_shift()},
                       {"epsilon", epsilon_of(options)},
-                      {"image_shape", options.image_shape()}});
+                      {"image_shape", options.image_shape()},
+                      {"schema", describe(options.schema())}});
   if (const auto& spread = options.weight_std()) {
     description["weight_std"] = *spread;
   }
@@ -33,6 +37,22 @@ Json describe_as(const std::string& type, const DBMOptions& options) {
 }
 
 }  // namespace
+
+Json describe(const Schema& schema) {
+  Json description = Json::object();
+  if (schema.scale) {
+    description["scale"] = *schema.scale;
+  }
+  return description;
+}
+
+Schema schema_described(const ParsedJson& description) {
+  Schema schema;
+  if (description.contains("scale")) {
+    schema.scale = description["scale"].get<double>();
+  }
+  return schema;
+}
 
 Json describe(const DBMImpl& model) { return describe_as("DBM", model.options); }
 
@@ -52,6 +72,8 @@ DBMOptions dbm_options(const ParsedJson& description) {
       .learn_scale(description.at("learn_scale").get<bool>())
       .learn_shift(description.at("learn_shift").get<bool>())
       .epsilon(description.at("epsilon").get<double>())
+      .unit_kinds(description.at("unit_kinds").get<std::vector<std::string>>())
+      .schema(schema_described(description.at("schema")))
       .columns(description.value("columns", std::vector<std::string>()))
       .image_shape(description.at("image_shape").get<std::vector<int64_t>>());
   if (description.contains("weight_std")) {

@@ -14,6 +14,10 @@ Json describe(const ClassifierImpl& model);
 DBMOptions dbm_options(const ParsedJson& description);
 ClassifierOptions classifier_options(const ParsedJson& description);
 
+/// A schema's names and image shape are keys of the description itself, and this is the rest.
+Json describe(const Schema& schema);
+Schema schema_described(const ParsedJson& description);
+
 /// The choice that a description spells as `word`.
 template <typename Enum>
 Enum named(const Names<Enum>& names, const std::string& word) {

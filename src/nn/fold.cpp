@@ -1,6 +1,26 @@
 #include "src/nn/fold.h"
 
+#include "src/nn/layout.h"
+
 namespace bndbm {
+namespace {
+
+// The machine that the options lay out, with these tensors.
+engine::Machine assemble(const DBMOptions& options, const EnergyParameters& tensors,
+                         engine::Kernels kernels) {
+  engine::Machine machine;
+  for (size_t layer = 0; layer < options.sizes().size(); ++layer) {
+    machine.units.push_back(engine::units_named(unit_kind(options, layer)));
+  }
+  for (const at::Tensor& weight : tensors.weights) {
+    machine.connections.push_back(engine::dense(weight, kernels));
+  }
+  machine.biases = tensors.biases;
+  machine.means = tensors.means;
+  return machine;
+}
+
+}  // namespace
 
 Tensors gains(const DBMImpl& model) {
   return c10::fmap(model.layers, [](const Layer& layer) {
@@ -12,7 +32,7 @@ at::Tensor scaled(const at::Tensor& tensor, const at::Tensor& gain) {
   return gain.defined() ? tensor * gain : tensor;
 }
 
-EnergyParameters fold(const DBMImpl& model) {
+engine::Machine fold(const DBMImpl& model) {
   const Tensors gain = gains(model);
   EnergyParameters folded;
   for (size_t index = 0; index < model.layers.size(); ++index) {
@@ -36,20 +56,36 @@ EnergyParameters fold(const DBMImpl& model) {
     }
     folded.weights.push_back(weight);
   }
-  return folded;
+  engine::Machine machine = assemble(model.options, folded, engine::Kernels::Tuned);
+  if (!model.has_energy()) {
+    machine.normalize = [&model](size_t layer, int64_t pass, const at::Tensor& signal) {
+      const Normalization& norm = model.layers[layer]->norm;
+      return norm ? norm->at_step(signal, pass) : signal;
+    };
+  }
+  return machine;
 }
 
-SignalHook normalizer(const DBMImpl& model) {
-  return [&model](size_t layer, int64_t step, const at::Tensor& signal) {
-    const Normalization& norm = model.layers[layer]->norm;
-    return norm && norm->options.stepwise() ? norm->at_step(signal, step) : signal;
-  };
-}
-
-Tensors infer(const DBMImpl& model, const EnergyParameters& folded, const at::Tensor& visible,
-              int64_t steps) {
-  return model.has_energy() ? mean_field(folded, visible, steps)
-                            : stepwise_mean_field(folded, visible, steps, normalizer(model));
+engine::Machine unrolled(const ClassifierImpl& model) {
+  EnergyParameters own{{}, Tensors(1), Tensors(1)};
+  for (const Layer& layer : model.hidden) {
+    own.weights.push_back(layer->weight);
+    own.biases.push_back(layer->bias);
+    own.means.push_back(layer->mean);
+  }
+  engine::Machine machine = assemble(model.options.body(), own, engine::Kernels::Differentiable);
+  if (std::ranges::any_of(model.hidden, [](const Layer& one) { return !one->norm.is_empty(); })) {
+    // The stored statistics serve in training mode too, so that a row's result is its own.
+    machine.normalize = [&model](size_t layer, int64_t pass, const at::Tensor& signal) {
+      const Normalization& norm = model.hidden[layer - 1]->norm;
+      if (!norm) {
+        return signal;
+      }
+      const int64_t row = std::min(pass, norm->running_mean.size(0) - 1);
+      return norm->apply_statistics(signal, norm->running_mean[row], norm->running_var[row]);
+    };
+  }
+  return machine;
 }
 
 }  // namespace bndbm

@@ -1,9 +1,9 @@
-// From a model's own parameters to the ones that inference runs on. Call these without grad mode.
+// From a model's own parameters to the machine that inference runs on.
 #pragma once
 
-#include <bndbm/nn/dbm.h>
+#include <bndbm/nn/classifier.h>
 
-#include "src/inference/stepwise.h"
+#include "src/engine/sweep.h"
 
 namespace bndbm {
 
@@ -17,15 +17,12 @@ Tensors gains(const DBMImpl& model);
 /// `tensor * gain`, or `tensor` itself if the gain is undefined.
 at::Tensor scaled(const at::Tensor& tensor, const at::Tensor& gain);
 
-/// The plain DBM with the model's energy, sharing the tensors that need no change. For a model with
-/// no energy it is the raw parameters, which inference combines with `normalizer`.
-EnergyParameters fold(const DBMImpl& model);
+/// The plain machine with the model's energy, sharing the tensors that need no change. Stepwise
+/// statistics cannot be folded, and are applied as the model's mode says. Call it without grad
+/// mode.
+engine::Machine fold(const DBMImpl& model);
 
-/// Applies each layer's stepwise normalization, as its mode says.
-SignalHook normalizer(const DBMImpl& model);
-
-/// The visible rows and each layer's mean-field values, by the engine that the model needs.
-Tensors infer(const DBMImpl& model, const EnergyParameters& folded, const at::Tensor& visible,
-              int64_t steps);
+/// A classifier's layers as a machine that autograd sees through. It has no visible bias.
+engine::Machine unrolled(const ClassifierImpl& model);
 
 }  // namespace bndbm

@@ -1,5 +1,7 @@
 #include "src/nn/input.h"
 
+#include "src/nn/layout.h"
+
 namespace bndbm {
 namespace {
 
@@ -20,14 +22,12 @@ at::Tensor as_rows(const at::Tensor& data, int64_t width) {
   return rows;
 }
 
-void check_values(const at::Tensor& rows, Range range, int64_t first_row) {
+void check_values(const at::Tensor& rows, ValueRange range, int64_t first_row) {
   if (rows.numel() == 0 || rows.is_meta()) {
     return;
   }
-  const double most = range == Range::Finite ? std::numeric_limits<float>::max() : 1;
-  const double least = range == Range::Finite ? -most : 0;
-  const at::Tensor values =
-      range == Range::UnitOrMissing ? rows.masked_fill(rows.isnan(), 0) : rows;
+  const auto [least, most, gaps] = range;
+  const at::Tensor values = gaps ? rows.masked_fill(rows.isnan(), most) : rows;
   const auto [lowest, highest] = values.aminmax();
   if (lowest.item<double>() >= least && highest.item<double>() <= most) {
     return;
@@ -38,19 +38,21 @@ void check_values(const at::Tensor& rows, Range range, int64_t first_row) {
   const auto value = rows[row][column].item<double>();
   const std::string place = c10::str("row ", first_row + row + 1, ", column ", column + 1);
   TORCH_CHECK(!std::isnan(value), place, " is missing or NaN; fill it in or drop the row");
-  TORCH_CHECK(range != Range::Finite, place,
+  TORCH_CHECK(most != ValueRange::finite().most, place,
               " is infinite or too large; correct it or drop the row");
-  TORCH_CHECK(false, place, " is ", value, ", but values must lie in [0, 1]; ",
+  TORCH_CHECK(false, place, " is ", value, ", but values must lie in [", least, ", ", most, "]; ",
               value > 1 && std::isfinite(value)
                   ? "divide the data by its largest possible value (for pixels: --scale 255)"
                   : "map the data into that range");
 }
 
-void check_rows(const Rows& rows, int64_t width, Range range) {
+void check_rows(const Rows& rows, int64_t width, ValueRange range) {
   check_width(rows.width(), width);
-  for_each_slice(rows, kRowsInASlice, [range](const at::Tensor& slice, int64_t first) {
-    check_values(slice, range, first);
-  });
+  (void)rows.checked(range);
+}
+
+void check_rows(const DBMOptions& model, const Rows& rows) {
+  check_rows(rows, model.sizes().front(), visible_units(model).range());
 }
 
 void check_pairs(int64_t inputs, int64_t outputs) {
@@ -58,14 +60,14 @@ void check_pairs(int64_t inputs, int64_t outputs) {
               " of targets; give one of each for each example");
 }
 
-at::Tensor checked_rows(const at::Tensor& data, int64_t width, Range range) {
+at::Tensor checked_rows(const at::Tensor& data, int64_t width, ValueRange range) {
   at::Tensor rows = as_rows(data.detach(), width);
   check_values(rows, range);
   return rows;
 }
 
-at::Tensor checked_rows(const DBMImpl& model, const at::Tensor& data) {
-  return checked_rows(data, model.options.sizes().front());
+at::Tensor checked_rows(const DBMOptions& model, const at::Tensor& data) {
+  return checked_rows(data, model.sizes().front(), visible_units(model).range());
 }
 
 at::Tensor inference_input(const at::Tensor& rows, const at::Tensor& like, Binarize binarize) {
@@ -83,7 +85,9 @@ at::Tensor inference_input(const DBMImpl& model, const at::Tensor& rows) {
 
 at::Tensor training_input(const DBMImpl& model, const at::Tensor& rows, RandomKey key) {
   const at::Tensor input = inference_input(model, rows);
-  return model.options.binarize() == Binarize::Sample ? ops::draw(input, key) : input;
+  return model.options.binarize() == Binarize::Sample
+             ? visible_units(model.options).draw_at(input, key)
+             : input;
 }
 
 at::Tensor spread_rows(const Rows& rows, int64_t count) {
@@ -118,15 +122,15 @@ Tensors map_rows(const at::Tensor& rows, const std::function<Tensors(const at::T
   return results;
 }
 
-void check_names(const char* model, const std::vector<std::string>& names, int64_t count) {
-  TORCH_CHECK(names.empty() || std::ssize(names) == count, model, ": expected ", count,
-              " column names, got ", names.size());
-}
-
-void check_image_shape(const char* model, at::IntArrayRef shape, int64_t pixels) {
-  TORCH_CHECK(shape.empty() || (shape.size() == 2 && shape[0] > 0 && pixels % shape[0] == 0 &&
-                                pixels / shape[0] == shape[1]),
-              model, ": an image of shape ", shape, " does not have ", pixels, " pixels");
+void check_schema(const char* model, const Schema& schema, int64_t width) {
+  TORCH_CHECK(schema.columns.empty() || std::ssize(schema.columns) == width, model, ": expected ",
+              width, " column names, got ", schema.columns.size());
+  const at::IntArrayRef shape = schema.image_shape;
+  TORCH_CHECK(shape.empty() || (shape.size() == 2 && shape[0] > 0 && width % shape[0] == 0 &&
+                                width / shape[0] == shape[1]),
+              model, ": an image of shape ", shape, " does not have ", width, " pixels");
+  const double scale = schema.scale.value_or(1);
+  TORCH_CHECK(std::isfinite(scale) && scale > 0, model, ": expected a scale above 0, got ", scale);
 }
 
 }  // namespace bndbm

@@ -8,24 +8,22 @@
 
 namespace bndbm {
 
-/// The values that a model takes: those of binary units, any finite ones, or the first with gaps.
-enum class Range : uint8_t { Unit, Finite, UnitOrMissing };
-
 /// `data` as [rows, width], with no copy of a contiguous tensor. Throws if it has another width.
 at::Tensor as_rows(const at::Tensor& data, int64_t width);
 
 /// Throws, naming the first bad cell, unless all values lie in the range.
-void check_values(const at::Tensor& rows, Range range = Range::Unit, int64_t first_row = 0);
+void check_values(const at::Tensor& rows, ValueRange range = {}, int64_t first_row = 0);
 
-/// Checks the width and, a slice at a time, the values.
-void check_rows(const Rows& rows, int64_t width, Range range = Range::Unit);
+/// Checks the width and, unless `Rows::checked` has, the values.
+void check_rows(const Rows& rows, int64_t width, ValueRange range = {});
 
 /// Throws unless the two counts of rows are equal.
 void check_pairs(int64_t inputs, int64_t outputs);
 
 /// `as_rows`, with its values checked and without its graph.
-at::Tensor checked_rows(const at::Tensor& data, int64_t width, Range range = Range::Unit);
-at::Tensor checked_rows(const DBMImpl& model, const at::Tensor& data);
+at::Tensor checked_rows(const at::Tensor& data, int64_t width, ValueRange range = {});
+at::Tensor checked_rows(const DBMOptions& model, const at::Tensor& data);
+void check_rows(const DBMOptions& model, const Rows& rows);
 
 /// Checked rows as inference takes them: on the device of `like`, in its dtype, thresholded if
 /// asked.
@@ -45,10 +43,7 @@ void for_each_slice(const Rows& rows, int64_t size,
 /// Joins the results of `work` on slices of `rows`, so that its temporaries stay small.
 Tensors map_rows(const at::Tensor& rows, const std::function<Tensors(const at::Tensor&)>& work);
 
-/// Throws unless there are no `names` or `count` of them.
-void check_names(const char* model, const std::vector<std::string>& names, int64_t count);
-
-/// Throws unless `shape` is empty or the height and width of `pixels`.
-void check_image_shape(const char* model, at::IntArrayRef shape, int64_t pixels);
+/// Throws, in the name of the `model`, unless the schema fits rows of that `width`.
+void check_schema(const char* model, const Schema& schema, int64_t width);
 
 }  // namespace bndbm

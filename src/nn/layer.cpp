@@ -1,5 +1,7 @@
 #include <bndbm/nn/layer.h>
 
+#include "src/nn/layout.h"
+
 namespace bndbm {
 
 NormalizationImpl::NormalizationImpl(const NormalizationOptions& options) : options(options) {
@@ -56,7 +58,7 @@ void LayerImpl::reset() {
         "weight", torch::randn({options.inputs(), options.units()}).mul_(options.weight_std()));
   }
   bias = register_parameter("bias", torch::full({options.units()}, options.initial_bias()));
-  mean = register_buffer("mean", bias.detach().sigmoid());
+  mean = register_buffer("mean", units_of(*this).mean(bias.detach()));
   if (const auto& normalization = options.normalization()) {
     norm = register_module("norm", Normalization(*normalization));
   }
@@ -69,7 +71,7 @@ void LayerImpl::pretty_print(std::ostream& stream) const {
 at::Tensor LayerImpl::forward(const at::Tensor& below) {
   TORCH_CHECK(weight.defined(), "Layer::forward: a visible layer has no layer below it");
   const at::Tensor signal = below.matmul(weight) + bias;
-  return (norm ? norm->forward(signal) : signal).sigmoid();
+  return units_of(*this).mean(norm ? norm->forward(signal) : signal);
 }
 
 }  // namespace bndbm

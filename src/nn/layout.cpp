@@ -10,7 +10,7 @@ constexpr double kFirstScale = 0.5;
 
 // A first layer that is wider than its input starts as mostly noise. If it were also sparse and
 // strongly tied to the layer above, the two would form deep modes that no chain finds.
-double boldness(const DBMOptions& options) {
+double overcomplete_discount(const DBMOptions& options) {
   const auto& sizes = options.sizes();
   return std::sqrt(std::min(static_cast<double>(sizes[0]) / static_cast<double>(sizes[1]), 1.0));
 }
@@ -39,8 +39,17 @@ void check_layout(const DBMOptions& options) {
     TORCH_CHECK(layer >= 1 && layer < std::ssize(sizes), "DBM: cannot normalize layer ", layer,
                 "; the hidden layers are 1 to ", sizes.size() - 1);
   }
-  check_names("DBM", options.columns(), sizes[0]);
-  check_image_shape("DBM", options.image_shape(), sizes[0]);
+  TORCH_CHECK(options.unit_kinds().empty() || options.unit_kinds().size() == sizes.size(),
+              "DBM: expected a kind of unit for each of ", sizes.size(), " layers, got ",
+              options.unit_kinds().size());
+  TORCH_CHECK(
+      visible_units(options).range() == ValueRange() || options.binarize() == Binarize::None,
+      "DBM: only visible units of 0 and 1 can be binarized; choose Binarize::None");
+  check_schema("DBM", options.schema(), sizes[0]);
+}
+
+std::string unit_kind(const DBMOptions& options, size_t layer) {
+  return options.unit_kinds().empty() ? engine::kBernoulli : options.unit_kinds().at(layer);
 }
 
 bool is_normalized(const DBMOptions& options, int64_t layer) {
@@ -55,33 +64,33 @@ double target_scale(const DBMOptions& options, int64_t layer) {
   const auto& sizes = options.sizes();
   const double narrowing =
       static_cast<double>(sizes[layer - 1]) / static_cast<double>(sizes[layer]);
-  return std::min(2 * std::cbrt(narrowing), 4.0) * boldness(options);
+  return std::min(2 * std::cbrt(narrowing), 4.0) * overcomplete_discount(options);
 }
 
-// The `stable` starting point is explained in docs/model.md; the others start as the paper does.
 LayerOptions layer_options(const DBMOptions& options, int64_t index) {
   const int64_t units = options.sizes()[index];
+  LayerOptions layer(index == 0 ? 0 : options.sizes()[index - 1], units);
+  layer.unit_kind(unit_kind(options, index));
   if (index == 0) {
-    return {0, units};
+    return layer;
   }
-  const bool stable = options.recipe() == Recipe::Stable;
+  const RecipeRules& rules = rules_of(options);
   const bool normalized = is_normalized(options, index);
-  LayerOptions layer(options.sizes()[index - 1], units);
-  layer.weight_std(0.1);
-  if (stable) {
-    layer.weight_std(normalized ? 0.3 : index == 1 ? 0.05 : 0.1);
-    layer.initial_bias(index == 1 && !normalized ? boldness(options) * sparse_bias(units) : 0);
+  layer.weight_std(options.weight_std().value_or(normalized   ? rules.normalized_weight_std
+                                                 : index == 1 ? rules.first_weight_std
+                                                              : rules.upper_weight_std));
+  if (rules.starts_sparse && index == 1 && !normalized) {
+    layer.initial_bias(overcomplete_discount(options) * sparse_bias(units));
   }
-  layer.weight_std(options.weight_std().value_or(layer.weight_std()));
   if (normalized) {
     layer.normalization(NormalizationOptions(units)
-                            .initial_scale(!stable                 ? 1
+                            .initial_scale(!rules.steers_scale     ? 1
                                            : options.learn_scale() ? kFirstScale
                                                                    : target_scale(options, index))
                             .epsilon(epsilon_of(options))
                             .learn_scale(options.learn_scale())
                             .learn_shift(options.learn_shift())
-                            .stepwise(options.recipe() == Recipe::Paper));
+                            .stepwise(rules.statistics == Statistics::EachStep));
   }
   return layer;
 }

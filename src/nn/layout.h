@@ -3,6 +3,9 @@
 
 #include <bndbm/nn/dbm.h>
 
+#include "src/engine/units.h"
+#include "src/nn/recipe.h"
+
 namespace bndbm {
 
 /// Throws unless the options describe a model.
@@ -11,12 +14,26 @@ void check_layout(const DBMOptions& options);
 bool is_normalized(const DBMOptions& options, int64_t layer);
 
 inline double epsilon_of(const DBMOptions& options) {
-  return options.epsilon().value_or(options.recipe() == Recipe::Stable ? 1 : 1e-5);
+  return options.epsilon().value_or(rules_of(options).epsilon);
 }
 
-/// The γ that the `stable` recipe draws a normalized layer towards.
+/// The γ that a recipe which steers it draws a normalized layer towards.
 double target_scale(const DBMOptions& options, int64_t layer);
 
+std::string unit_kind(const DBMOptions& options, size_t layer);
+
+inline const engine::Units& units_of(const LayerImpl& layer) {
+  return *engine::units_named(layer.options.unit_kind());
+}
+
+inline const engine::Units& visible_units(const DBMOptions& options) {
+  return *engine::units_named(unit_kind(options, 0));
+}
+
 LayerOptions layer_options(const DBMOptions& options, int64_t index);
+
+inline std::string layer_name(size_t layer) {
+  return layer == 0 ? "visible" : "hidden" + std::to_string(layer);
+}
 
 }  // namespace bndbm

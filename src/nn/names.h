@@ -24,8 +24,4 @@ const std::string& name_of(const Names<Enum>& names, Enum value) {
   return std::ranges::find(names, value, &Names<Enum>::value_type::second)->first;
 }
 
-inline std::string layer_name(size_t layer) {
-  return layer == 0 ? "visible" : "hidden" + std::to_string(layer);
-}
-
 }  // namespace bndbm

@@ -27,7 +27,22 @@ at::Tensor Rows::slice(int64_t first, int64_t end, int64_t step) const {
 }
 
 Rows Rows::with_columns(const std::vector<int64_t>& columns) const {
-  return {stored_.index_select(1, at::tensor(columns).to(stored_.device())), scale_};
+  Rows some = *this;
+  some.stored_ = stored_.index_select(1, at::tensor(columns).to(stored_.device()));
+  return some;
+}
+
+Rows Rows::checked(ValueRange range) const {
+  constexpr int64_t kRowsAtOnce = 800;
+  if (checked_ && checked_->least >= range.least && checked_->most <= range.most &&
+      (range.gaps || !checked_->gaps)) {
+    return *this;
+  }
+  for_each_slice(*this, kRowsAtOnce,
+                 [&](const at::Tensor& some, int64_t first) { check_values(some, range, first); });
+  Rows same = *this;
+  same.checked_ = range;
+  return same;
 }
 
 at::Tensor Rows::map(const std::function<at::Tensor(const at::Tensor&)>& work) const {

@@ -48,7 +48,10 @@ bool is_safetensors(std::string_view bytes) {
 }
 
 std::string format_safetensors(const Stored& stored) {
-  ParsedJson header{{"__metadata__", {{"format", "pt"}, {kDescriptionKey, stored.description}}}};
+  ParsedJson header{{"__metadata__",
+                     {{"format", "pt"},
+                      {kDescriptionKey, stored.description},
+                      {kChecksumKey, stored.checksum()}}}};
   std::string body;
   for (const auto& [name, tensor] : stored.tensors) {
     const auto type = std::ranges::find(kTensorTypes, tensor.scalar_type(),
@@ -75,6 +78,9 @@ Stored parse_safetensors(std::string_view bytes) try {
   TORCH_CHECK(header.contains("__metadata__") && header["__metadata__"].contains(kDescriptionKey),
               "this is not a bndbm model: its metadata lacks ", kDescriptionKey);
   Stored stored{header["__metadata__"][kDescriptionKey].get<std::string>(), {}};
+  if (header["__metadata__"].contains(kChecksumKey)) {
+    stored.recorded_checksum = header["__metadata__"][kChecksumKey].get<std::string>();
+  }
   const std::string_view body = bytes.substr(kLengthBytes + length);
   size_t room = body.size();
   for (const auto& [name, entry] : header.items()) {

@@ -1,5 +1,7 @@
 #include "src/storage/stored.h"
 
+#include "src/storage/file.h"
+
 namespace bndbm {
 namespace {
 
@@ -14,6 +16,14 @@ torch::OrderedDict<std::string, at::Tensor> tensors_of(const torch::nn::Module& 
 const at::Tensor& Stored::tensor(const std::string& name) const {
   TORCH_CHECK(tensors.contains(name), kDamaged, "it lacks ", name);
   return tensors.at(name);
+}
+
+std::string Stored::checksum() const {
+  uint32_t sum = bndbm::checksum(description);
+  for (const auto& [name, tensor] : tensors) {
+    sum = bndbm::checksum(bytes_of(tensor.cpu().contiguous()), bndbm::checksum(name, sum));
+  }
+  return std::to_string(sum);
 }
 
 Stored store(const torch::nn::Module& module, const Json& description) {

@@ -17,17 +17,22 @@ using ParsedJson = nlohmann::json;
 using NamedTensors = std::map<std::string, at::Tensor>;
 
 /// Raised whenever a release writes something that the one before it could not read.
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 constexpr const char* kDamaged = "the file is damaged, so get it again: ";
 constexpr const char* kDescriptionKey = "bndbm_description";
+constexpr const char* kChecksumKey = "bndbm_checksum";
 
 struct Stored {
   std::string description;  ///< JSON: `format_version`, `type` and the options.
   NamedTensors tensors;
+  std::optional<std::string> recorded_checksum = {};  ///< That of the file which it was read from.
 
   /// Throws if there is no such tensor.
   [[nodiscard]] const at::Tensor& tensor(const std::string& name) const;
+
+  /// The CRC-32 of the description and then of each tensor's name and bytes, in decimal.
+  [[nodiscard]] std::string checksum() const;
 };
 
 /// The start of every description.
@@ -46,15 +51,15 @@ inline std::string_view bytes_of(const at::Tensor& tensor) {
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
 }
 
-/// Calls `read` on the description, which must be of a version that this release knows.
+/// The description in the form of today's version, but for its `format_version`. Throws unless the
+/// file is whole, and of a version that this release knows.
+ParsedJson current_description(const Stored& stored);
+
+/// Calls `read` on that. A key that it misses, or that has a wrong type, counts as damage.
 template <typename Read>
 auto read_description(const Stored& stored, const Read& read) {
   try {
-    const ParsedJson description = ParsedJson::parse(stored.description);
-    const int version = description.at("format_version");
-    TORCH_CHECK(version <= kFormatVersion, "it has format version ", version,
-                " and this bndbm reads up to ", kFormatVersion, "; upgrade bndbm");
-    return read(description);
+    return read(current_description(stored));
   } catch (const ParsedJson::exception& error) {
     TORCH_CHECK(false, kDamaged, error.what());
   }

@@ -22,18 +22,28 @@ constexpr double kScaleRate = 0.05;
 // Below this root mean square, a normalized unit's weights would drown in ε and cut it off.
 constexpr double kLeastNormalizedWeight = 0.1;
 
+// A weight counts, and grows, by the variance of the unit below it. Otherwise all of a unit's
+// weight gathers on one that never changes, which cuts it off just the same.
+void keep_input(const at::Tensor& weight, const LayerImpl& below) {
+  const ValueRange range = units_of(below).range();
+  const at::Tensor variance =
+      ((below.mean - range.least) * (range.most - below.mean)).clamp_min_(1e-6);
+  const at::Tensor mean_square = column_sums(weight.square(), variance / variance.sum());
+  const at::Tensor growth =
+      mean_square.clamp_min(1e-8).rsqrt().mul_(kLeastNormalizedWeight).sub_(1).clamp_min_(0);
+  weight.addcmul_(weight, at::outer(variance / variance.max(), growth));
+}
+
 void orthogonal_step(const DBMImpl& model, const at::Tensor& weight, const at::Tensor& direction,
                      double rate, double decay) {
-  const bool normalized = std::ranges::any_of(model.layers, [&](const Layer& layer) {
-    return layer->norm && layer->weight.is_same(weight);
-  });
+  const auto layer = std::ranges::find_if(
+      model.layers, [&](const Layer& one) { return one->weight.is_same(weight); });
+  const bool normalized = !(*layer)->norm.is_empty();
   const double scale = (normalized ? kNormalizedStep : kUnnormalizedStep) *
                        std::sqrt(std::ranges::max(weight.sizes()));
   ops::ascend_(weight, orthogonalized(direction) * scale, {}, rate, 0, decay);
   if (normalized) {
-    const at::Tensor mean_square =
-        column_sums(weight.square(), weight.new_full({weight.size(0)}, 1.0 / weight.size(0)));
-    weight.mul_(mean_square.clamp_min(1e-8).rsqrt().mul_(kLeastNormalizedWeight).clamp_min_(1));
+    keep_input(weight, **std::prev(layer));
   }
 }
 
@@ -55,11 +65,11 @@ at::Tensor orthogonalized(const at::Tensor& matrix) {
   return result;
 }
 
-void steady_scales(const DBMImpl& model, const std::vector<Gradient>& gradients) {
+void steer_scales(const DBMImpl& model, const std::vector<Gradient>& gradients) {
   for (int64_t index = 1; index < std::ssize(model.layers); ++index) {
     const Normalization& norm = model.layers[index]->norm;
     for (const auto& [parameter, ascent] : gradients) {
-      if (model.options.recipe() == Recipe::Stable && norm && parameter.is_same(norm->scale)) {
+      if (rules_of(model.options).steers_scale && norm && parameter.is_same(norm->scale)) {
         ascent.mul_(kScaleRate).sub_(parameter - target_scale(model.options, index), kScalePull);
       }
     }

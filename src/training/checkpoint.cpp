@@ -15,14 +15,6 @@ constexpr std::string_view kMemoryPrefix = "memory/";
 
 std::string chain_name(size_t layer) { return fmt::format("chains/{}", layer); }
 
-uint32_t checksum_of(const NamedTensors& tensors) {
-  uint32_t sum = 0;
-  for (const auto& [name, tensor] : tensors) {
-    sum = checksum(bytes_of(tensor.cpu().contiguous()), checksum(name, sum));
-  }
-  return sum;
-}
-
 template <typename Read>
 auto read_checkpoint(std::string_view bytes, const Read& read) {
   constexpr const char* kOther = "this is not a checkpoint; give the checkpoint a name of its own";
@@ -30,8 +22,6 @@ auto read_checkpoint(std::string_view bytes, const Read& read) {
   const Stored stored = parse_safetensors(bytes);
   return read_description(stored, [&](const ParsedJson& description) {
     TORCH_CHECK(description.at("type") == "checkpoint", kOther);
-    TORCH_CHECK(description.at("checksum") == checksum_of(stored.tensors), kDamaged,
-                "its checksum is wrong");
     return read(stored, description);
   });
 }
@@ -76,8 +66,7 @@ std::string format_checkpoint(const torch::nn::Module& model, const Memory& memo
                       {"steps", memory.steps},
                       {"layer", memory.layer},
                       {"done", memory.done},
-                      {"finished", memory.finished},
-                      {"checksum", checksum_of(stored.tensors)}});
+                      {"finished", memory.finished}});
   stored.description = description.dump();
   return format_safetensors(stored);
 }

@@ -4,15 +4,9 @@
 
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
+#include "src/nn/recipe.h"
 
 namespace bndbm {
-namespace {
-
-const char* recipe_remedy(const DBMImpl& model) {
-  return model.options.recipe() == Recipe::Stable ? "" : ", or the stable recipe";
-}
-
-}  // namespace
 
 void require_health(bool healthy, const std::string& symptom, double learning_rate,
                     const char* other_remedy) {
@@ -33,20 +27,21 @@ void check_magnitudes(const Tensors& tensors, double largest, double learning_ra
 }
 
 void check_weights(const DBMImpl& model, double learning_rate) {
-  const EnergyParameters folded = fold(model);
-  check_magnitudes(folded.biases, INFINITY, learning_rate, recipe_remedy(model));
-  check_magnitudes(folded.weights, kLargestWeight, learning_rate, recipe_remedy(model));
+  const engine::Machine folded = fold(model);
+  check_magnitudes(folded.biases, INFINITY, learning_rate, rules_of(model.options).remedy);
+  check_magnitudes(folded.weights(), kLargestWeight, learning_rate, rules_of(model.options).remedy);
 }
 
 void check_reconstruction(const DBMImpl& model, const Rows& rows, double learning_rate) {
-  const EnergyParameters folded = fold(model);
+  const engine::Machine folded = fold(model);
   const at::Tensor visible = inference_input(model, spread_rows(rows, 100));
-  const at::Tensor odds =
-      log_odds(folded, infer(model, folded, visible, model.options.mean_field_steps()), 0);
-  const auto loss = (at::softplus(odds) - visible * odds).mean().item<double>();
+  const at::Tensor signal =
+      folded.signal(infer(folded, visible, model.options.mean_field_steps()), 0);
+  const at::Tensor losses = folded.units[0]->log_normalizer(signal) - (visible * signal).sum(1);
+  const double loss = losses.mean().item<double>() / static_cast<double>(visible.size(1));
   require_health(loss <= kWorstCrossEntropy,
                  fmt::format("reconstructions are confidently wrong ({:.3g} nats a value)", loss),
-                 learning_rate, recipe_remedy(model));
+                 learning_rate, rules_of(model.options).remedy);
 }
 
 }  // namespace bndbm

@@ -1,6 +1,7 @@
 #include <bndbm/training/finetune.h>
 #include <fmt/format.h>
 
+#include "src/nn/checked.h"
 #include "src/nn/description.h"
 #include "src/nn/input.h"
 #include "src/training/adam.h"
@@ -136,8 +137,9 @@ class Finetuning {
     const at::AutoGradMode grad_mode(true);
     const at::Tensor numbers = train_.index_select(0, batch.numbers);
     const RandomKey key = loop_.memory.key.fork(kDropout).fork(loop_.memory.steps);
-    const at::Tensor logits = model_->forward_with_dropout(
-        data_.take(numbers), options_.dropout(), options_.input_dropout(), generator_for(key));
+    const checked::Dropout dropout{options_.dropout(), options_.input_dropout(),
+                                   RandomKey::from(generator_for(key))};
+    const at::Tensor logits = checked::logits(*model_, data_.take(numbers), dropout);
     const at::Tensor loss = at::cross_entropy_loss(
         logits, labels_of(numbers), {}, at::Reduction::Mean, -1, options_.label_smoothing());
     adam_step(loop_, ascents_of(-loss, *model_), batch.rate);
@@ -146,7 +148,7 @@ class Finetuning {
   Score score(const at::Tensor& numbers) {
     const at::NoGradGuard no_grad;
     const at::Tensor logits = map_rows(numbers, [this](const at::Tensor& some) {
-      return Tensors{model_->forward(data_.take(some))};
+      return Tensors{checked::logits(*model_, data_.take(some))};
     })[0];
     const at::Tensor truth = labels_of(numbers);
     return {100 * logits.argmax(1).eq(truth).mean(at::kDouble).item<double>(),
@@ -193,7 +195,7 @@ FinetuneResult finetune(Classifier model, const Rows& data, const at::Tensor& la
                         const FinetuneOptions& options,
                         const std::optional<at::Generator>& generator) {
   TORCH_CHECK(data.size() > 0, "there are no rows to train on");
-  check_rows(data, model->options.body().sizes().front());
+  check_rows(model->options.body(), data);
   check_classes(labels, data.size(), std::ssize(model->options.classes()));
   return Finetuning(std::move(model), data, labels, options, RandomKey::from(generator)).run();
 }

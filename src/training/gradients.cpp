@@ -1,6 +1,7 @@
 #include <bndbm/training/gradients.h>
 
 #include "src/nn/fold.h"
+#include "src/nn/recipe.h"
 #include "src/training/shard_gradients.h"
 #include "src/training/statistics.h"
 
@@ -22,8 +23,8 @@ at::Tensor stacked(const at::Tensor& upper, const at::Tensor& lower) {
 }
 
 // Data rows count positive and chain rows negative, so one product gives both expectations.
-Contrast contrast(const DBMImpl& model, const Tensors& data, int64_t all_rows,
-                  const Tensors& chains, int64_t all_chains) {
+Contrast contrast(const DBMImpl& model, const engine::Machine& machine, const Tensors& data,
+                  int64_t all_rows, const Tensors& chains, int64_t all_chains) {
   const at::Tensor row_weights =
       at::cat({data[0].new_full({data[0].size(0)}, 1.0 / static_cast<double>(all_rows)),
                data[0].new_full({chains[0].size(0)}, -1.0 / static_cast<double>(all_chains))});
@@ -36,7 +37,8 @@ Contrast contrast(const DBMImpl& model, const Tensors& data, int64_t all_rows,
   Contrast result{{column_sums(below, row_weights)}, {}};
   for (size_t layer = 1; layer < data.size(); ++layer) {
     const at::Tensor above = stacked(data[layer], chains[layer]);
-    auto [pairs, units] = ops::moments(below, above, row_weights, offset(layer - 1), offset(layer));
+    auto [pairs, units] = machine.connections[layer - 1]->moments(below, above, row_weights,
+                                                                  offset(layer - 1), offset(layer));
     result.pairs.push_back(pairs);
     result.units.push_back(units);
     below = above;
@@ -65,8 +67,9 @@ at::Tensor scale_ascent(const DBMImpl& model, size_t index, const Contrast& cont
 }
 
 // One phase's mean of h times the signal, normalized by that phase's own batch.
-at::Tensor stepwise_scale_term(const DBMImpl& model, size_t index, const Tensors& states) {
-  const at::Tensor signal = log_odds(fold(model), states, index);
+at::Tensor stepwise_scale_term(const DBMImpl& model, const engine::Machine& machine, size_t index,
+                               const Tensors& states) {
+  const at::Tensor signal = machine.signal(states, index);
   const at::Tensor centered = signal - signal.mean(0);
   const double epsilon = model.layers[index]->norm->options.epsilon();
   return (states[index] * centered).mean(0) / (centered.square().mean(0) + epsilon).sqrt();
@@ -79,14 +82,15 @@ std::vector<Gradient> gradients(const DBM& model, const Tensors& data, const Ten
               "gradients: expected states for ", model->layers.size(), " layers, got ", data.size(),
               " for the data and ", chains.size(), " for the chains");
   const at::NoGradGuard no_grad;
-  return shard_gradients(*model, data, data[0].size(0), chains, chains[0].size(0));
+  return shard_gradients(*model, fold(*model), data, data[0].size(0), chains, chains[0].size(0));
 }
 
-std::vector<Gradient> shard_gradients(const DBMImpl& model, const Tensors& data, int64_t all_rows,
-                                      const Tensors& chains, int64_t all_chains) {
-  const Contrast sums = contrast(model, data, all_rows, chains, all_chains);
+std::vector<Gradient> shard_gradients(const DBMImpl& model, const engine::Machine& machine,
+                                      const Tensors& data, int64_t all_rows, const Tensors& chains,
+                                      int64_t all_chains) {
+  const Contrast sums = contrast(model, machine, data, all_rows, chains, all_chains);
   const Tensors gain = gains(model);
-  const Tensors factor = model.options.recipe() == Recipe::Exact ? gain : Tensors(gain.size());
+  const Tensors factor = rules_of(model.options).keeps_gains ? gain : Tensors(gain.size());
 
   std::vector<Gradient> result;
   const auto add = [&result](const at::Tensor& parameter, const auto& ascent) {
@@ -104,8 +108,8 @@ std::vector<Gradient> shard_gradients(const DBMImpl& model, const Tensors& data,
     if (layer.norm) {
       add(layer.norm->scale, [&] {
         return model.has_energy() ? scale_ascent(model, index, sums, gain)
-                                  : stepwise_scale_term(model, index, data) -
-                                        stepwise_scale_term(model, index, chains);
+                                  : stepwise_scale_term(model, machine, index, data) -
+                                        stepwise_scale_term(model, machine, index, chains);
       });
       add(layer.norm->shift, [&] { return sums.units[index].clone(); });
     }

@@ -87,7 +87,10 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
            {"weight_decay", options_.weight_decay()},
            {"dtype", c10::toString(model_.parameters().front().scalar_type())}};
   all.update(settings);
-  all.erase("format_version");
+  // How the data was read shows in its fingerprint.
+  for (const char* key : {"format_version", "schema", "input_schema", "output_schema"}) {
+    all.erase(key);
+  }
   for (size_t index = 0; index < data.size(); ++index) {
     all[index == 0 ? "the data" : "the targets"] = fingerprint(data[index]);
   }
@@ -156,22 +159,22 @@ void Loop::save() {
   saved_at_ = std::chrono::steady_clock::now();
 }
 
-Loop::Wishes Loop::own_wishes() const {
+Loop::Requests Loop::own_requests() const {
   const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - saved_at_;
   return {options_.checkpoint() && waited.count() >= options_.checkpoint()->seconds(),
           options_.should_stop() && options_.should_stop()()};
 }
 
 void Loop::sum(std::vector<at::Tensor*> tensors) {
-  wishes_ = own_wishes();
+  requests_ = own_requests();
   if (options_.group().size == 1) {
     return;
   }
-  at::Tensor votes = at::tensor({wishes_.save ? 1 : 0, wishes_.stop ? 1 : 0})
+  at::Tensor votes = at::tensor({requests_.save ? 1 : 0, requests_.stop ? 1 : 0})
                          .to(model_.parameters().front().options());
   tensors.push_back(&votes);
   sum_over(options_.group(), tensors);
-  wishes_ = {votes[0].item<bool>(), votes[1].item<bool>()};
+  requests_ = {votes[0].item<bool>(), votes[1].item<bool>()};
 }
 
 at::Tensor Loop::kept(const std::string& kind, const at::Tensor& parameter) {
@@ -208,7 +211,7 @@ bool Loop::run(const Phase& phase) {
                 progress.learning_rate * batch_share(shard.total, phase.rows, size)});
 
     const bool last = progress.step == steps;
-    if (phase.check && (progress.step % kStepsBetweenChecks == 0 || wishes_.save || last)) {
+    if (phase.check && (progress.step % kStepsBetweenChecks == 0 || requests_.save || last)) {
       phase.check();
     }
     const bool ends_early = progress.ends_epoch && phase.end_epoch && !phase.end_epoch(progress);
@@ -216,10 +219,10 @@ bool Loop::run(const Phase& phase) {
     if (options_.on_progress()) {
       options_.on_progress()(progress);
     }
-    if (options_.checkpoint() && (wishes_.save || wishes_.stop || memory.finished)) {
+    if (options_.checkpoint() && (requests_.save || requests_.stop || memory.finished)) {
       save();
     }
-    if (wishes_.stop && !memory.finished) {
+    if (requests_.stop && !memory.finished) {
       return false;
     }
   }

@@ -67,7 +67,7 @@ class Loop {
   /// Takes the steps of `phase` that are not yet done. Returns false if it was told to stop.
   bool run(const Phase& phase);
 
-  /// Sums a step's tensors over the ranks. Their wishes to save or stop travel along.
+  /// Sums a step's tensors over the ranks. Their requests to save or stop travel along.
   void sum(std::vector<at::Tensor*> tensors);
 
   /// The tensor of some `kind` that the memory keeps for a parameter: zeros like it at first.
@@ -78,12 +78,12 @@ class Loop {
   Memory memory;
 
  private:
-  struct Wishes {
+  struct Requests {
     bool save = false;
     bool stop = false;
   };
 
-  [[nodiscard]] Wishes own_wishes() const;
+  [[nodiscard]] Requests own_requests() const;
   [[nodiscard]] std::string snapshot() const;
   void restore(std::string_view bytes);
   [[nodiscard]] std::string checkpoint_to_resume() const;
@@ -93,7 +93,7 @@ class Loop {
   TrainOptions options_;
   std::unordered_map<const c10::TensorImpl*, std::string> names_;
   Settings settings_;
-  Wishes wishes_;
+  Requests requests_;
   std::chrono::steady_clock::time_point saved_at_;
 };
 

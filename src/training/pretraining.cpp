@@ -1,6 +1,7 @@
 #include "src/training/pretraining.h"
 
 #include "src/nn/input.h"
+#include "src/nn/layout.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
@@ -9,6 +10,8 @@ namespace {
 // One RBM of the stack, on centered states. A layer that will have two neighbours in the DBM
 // gets its one input here twice, so that the weights have the right size when they are joined.
 struct Stage {
+  const engine::Units* units_below;
+  const engine::Units* units_above;
   at::Tensor weight;
   at::Tensor bias_below;
   at::Tensor bias_above;
@@ -19,31 +22,32 @@ struct Stage {
 
   [[nodiscard]] at::Tensor up(const at::Tensor& below) const {
     const at::Tensor input = ops::product(below, weight, -column_sums(weight, mean_below));
-    return at::add(bias_above, input, upward_copies).sigmoid_();
+    return units_above->mean(at::add(bias_above, input, upward_copies));
   }
 
   [[nodiscard]] at::Tensor down(const at::Tensor& above) const {
     const at::Tensor input = ops::product(above, weight.t(), -weight.mv(mean_above));
-    return at::add(bias_below, input, downward_copies).sigmoid_();
+    return units_below->mean(at::add(bias_below, input, downward_copies));
   }
 
   // CD-1: the doubled conditionals have no joint distribution for chains to persist in.
   void learn(const at::Tensor& data, const Batch& batch, Loop& loop, RandomKey key) {
     const at::Tensor hidden = up(data);
-    const at::Tensor dream = ops::draw(down(ops::draw(hidden, key.fork(0))), key.fork(1));
+    const at::Tensor reconstruction =
+        units_below->draw_at(down(units_above->draw_at(hidden, key.fork(0))), key.fork(1));
     const at::Tensor share =
         data.new_full({data.size(0)}, 1.0 / static_cast<double>(batch.shard.total));
     const at::Tensor row_weights = at::cat({share, -share});
-    const at::Tensor below = at::cat({data, dream});
-    auto [pairs, units] =
-        ops::moments(below, at::cat({hidden, up(dream)}), row_weights, mean_below, mean_above);
-    at::Tensor units_below = column_sums(below, row_weights);
+    const at::Tensor below = at::cat({data, reconstruction});
+    auto [pairs, sums_above] = ops::moments(below, at::cat({hidden, up(reconstruction)}),
+                                            row_weights, mean_below, mean_above);
+    at::Tensor sums_below = column_sums(below, row_weights);
     at::Tensor activity = column_sums(hidden, share);
-    loop.sum({&pairs, &units, &units_below, &activity});
+    loop.sum({&pairs, &sums_above, &sums_below, &activity});
 
     ops::ascend_(weight, pairs, {}, batch.rate, 0, loop.options().weight_decay());
-    bias_above.add_(units, batch.rate);
-    bias_below.add_(units_below, batch.rate);
+    bias_above.add_(sums_above, batch.rate);
+    bias_below.add_(sums_below, batch.rate);
     const at::Tensor move = 0.01 * (activity - mean_above);
     mean_above += move;
     bias_below.add_(weight.mv(move), downward_copies);
@@ -54,7 +58,9 @@ struct Stage {
 Stage stage_of(DBMImpl& model, size_t index, Loop& loop) {
   const LayerImpl& below = *model.layers[index - 1];
   const LayerImpl& layer = *model.layers[index];
-  Stage stage{layer.weight,
+  Stage stage{&units_of(below),
+              &units_of(layer),
+              layer.weight,
               loop.kept("pretraining below", below.bias),
               loop.kept("pretraining above", layer.bias),
               below.mean,
@@ -65,7 +71,7 @@ Stage stage_of(DBMImpl& model, size_t index, Loop& loop) {
     // A normalized layer's first weights are large, as their size does not matter there. Here it
     // does.
     layer.weight.mul_(layer.norm ? 0.05 / std::max(layer.options.weight_std(), 0.05) : 1);
-    stage.bias_below.copy_(below.mean.logit(1e-3));
+    stage.bias_below.copy_(stage.units_below->signal_for(stage.units_below->inside(below.mean)));
     stage.bias_above.copy_(layer.bias);
   }
   return stage;
@@ -109,7 +115,7 @@ bool pretrain(DBMImpl& model, const Rows& rows, Loop& loop, RandomKey key) {
       const RandomKey step_key = batch.shard.key(layer_key).fork(loop.memory.done);
       at::Tensor data = training_input(model, rows.take(batch.numbers), step_key.fork(-1));
       for (int64_t lower = 0; lower < std::ssize(stages); ++lower) {
-        data = ops::draw(stages[lower].up(data), step_key.fork(2 + lower));
+        data = stages[lower].units_above->draw_at(stages[lower].up(data), step_key.fork(2 + lower));
       }
       stage.learn(data, batch, loop, step_key);
     };

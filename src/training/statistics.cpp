@@ -2,6 +2,7 @@
 
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
+#include "src/nn/layout.h"
 #include "src/training/loop.h"
 
 namespace bndbm {
@@ -33,12 +34,13 @@ at::Tensor upward_signal(const DBMImpl& model, size_t index, const at::Tensor& b
   return ops::product(below, weight, bias);
 }
 
-// `stable` reads sampled states of the layer below, whose variance cannot vanish as that of
-// probabilities can. `exact` reads the whole signal of Appendix C.
+// The variance of sampled states cannot vanish as that of probabilities can. The whole signal is
+// that of Appendix C.
 at::Tensor tracked_signal(const DBMImpl& model, size_t index, const Tensors& values,
                           const Tensors& gain, RandomKey key) {
-  if (model.options.recipe() == Recipe::Stable) {
-    return upward_signal(model, index, ops::draw(values[index - 1], key), gain[index - 1]);
+  if (rules_of(model.options).statistics == Statistics::SampledInput) {
+    const at::Tensor states = units_of(*model.layers[index - 1]).draw_at(values[index - 1], key);
+    return upward_signal(model, index, states, gain[index - 1]);
   }
   at::Tensor signal = upward_signal(model, index, values[index - 1], gain[index - 1]);
   if (index + 1 < values.size()) {
@@ -81,26 +83,28 @@ at::Tensor column_sums(const at::Tensor& states, const at::Tensor& row_weights) 
   return std::get<1>(ops::margins(states, row_weights, states.new_zeros({states.size(1)})));
 }
 
-at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binarize) {
+at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binarize,
+                      const engine::Units& units) {
   at::Tensor sums = at::zeros({rows.width()}, like.options().dtype(at::kDouble));
   for_each_slice(rows, kCalibrationRows, [&](const at::Tensor& part, int64_t /*first*/) {
     sums.add_(column_means(inference_input(part, like, binarize)), part.size(0));
   });
-  // Half a row on and half a row off are added, as in Jeffreys' prior.
-  return ((sums + 0.5) / (rows.size() + 1)).clamp(1e-3, 1 - 1e-3).to(like.dtype());
+  // One row of undecided units is added, as in Jeffreys' prior.
+  return units.inside((sums + units.mean(at::zeros_like(sums))) / (rows.size() + 1))
+      .to(like.dtype());
 }
 
 void initialize(DBMImpl& model, const Rows& rows, RandomKey key) {
   LayerImpl& visible = *model.layers[0];
-  visible.mean.copy_(data_means(rows, visible.mean, model.options.binarize()));
-  if (model.options.recipe() != Recipe::Paper) {
-    visible.bias.copy_(visible.mean.logit());
+  visible.mean.copy_(data_means(rows, visible.mean, model.options.binarize(), units_of(visible)));
+  if (rules_of(model.options).visible_bias_from_data) {
+    visible.bias.copy_(units_of(visible).signal_for(visible.mean));
   }
   calibrate(model, rows, key);
   // The offsets must be the true activities, or random weights would skew the first distribution.
   for (int round = 0; round < kSettlingRounds && model.is_centered(); ++round) {
     const Tensors values =
-        infer(model, fold(model), inference_input(model, spread_rows(rows, kCalibrationRows)),
+        infer(fold(model), inference_input(model, spread_rows(rows, kCalibrationRows)),
               model.options.mean_field_steps());
     for (size_t index = 1; index < values.size(); ++index) {
       model.layers[index]->mean.copy_(column_means(values[index]));
@@ -122,7 +126,8 @@ void calibrate(DBMImpl& model, const Rows& rows, RandomKey key,
   at::Tensor below = some.repeat({std::max<int64_t>(kCalibrationRows / some.size(0), 1), 1});
   for (size_t index = 1; index < model.layers.size(); ++index) {
     LayerImpl& layer = *model.layers[index];
-    const at::Tensor states = ops::draw(below, key.fork(static_cast<int64_t>(index)));
+    const at::Tensor states =
+        units_of(*model.layers[index - 1]).draw_at(below, key.fork(static_cast<int64_t>(index)));
     at::Tensor signal = upward_signal(model, index, states, gains(model)[index - 1]);
     if (layer.norm) {
       layer.norm->running_mean.copy_(column_means(signal));
@@ -132,7 +137,7 @@ void calibrate(DBMImpl& model, const Rows& rows, RandomKey key,
       }
       signal = layer.norm->forward(signal);
     }
-    below = signal.sigmoid();
+    below = units_of(layer).mean(signal);
   }
 }
 
@@ -186,7 +191,8 @@ void store_step_statistics(DBMImpl& model, const Rows& rows, int64_t batch_size,
     sums.push_back(layer->bias.new_zeros({steps, layer->options.units()}));
     squares.push_back(at::zeros_like(sums.back()));
   }
-  const auto record = [&](size_t layer, int64_t step, const at::Tensor& signal) {
+  engine::Machine recording = fold(model);
+  recording.normalize = [&](size_t layer, int64_t step, const at::Tensor& signal) {
     const Normalization& norm = model.layers[layer]->norm;
     if (!norm) {
       return signal;
@@ -198,12 +204,11 @@ void store_step_statistics(DBMImpl& model, const Rows& rows, int64_t batch_size,
     return norm->apply_statistics(signal, mean, variance);
   };
 
-  const EnergyParameters raw = fold(model);
   int64_t batches = 0;
   for (const at::Tensor& batch :
        shuffled(rows.size(), key.fork(-1)).split(std::max<int64_t>(batch_size, 2))) {
     const at::Tensor input = training_input(model, rows.take(batch), key.fork(batches++));
-    stepwise_mean_field(raw, input, steps, record);
+    infer(recording, input, steps);
   }
   // Each batch spends one degree of freedom on its own mean.
   const int64_t freedom = std::max<int64_t>(rows.size() - batches, 1);

@@ -5,14 +5,17 @@
 #include <bndbm/nn/dbm.h>
 #include <bndbm/nn/rows.h>
 
+#include "src/engine/units.h"
+
 namespace bndbm {
 
 /// `row_weights @ states`, added in an order that does not depend on the number of threads.
 at::Tensor column_sums(const at::Tensor& states, const at::Tensor& row_weights);
 
-/// The mean of each column of `rows` as a model sees them, kept away from 0 and 1. The result has
+/// The mean of each column of `rows` as a model sees them, inside the units' range. The result has
 /// the device and dtype of `like`.
-at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binarize);
+at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binarize,
+                      const engine::Units& units = *engine::bernoulli());
 
 /// Sets a new model's visible means and biases and its normalization statistics from `rows`.
 void initialize(DBMImpl& model, const Rows& rows, RandomKey key);

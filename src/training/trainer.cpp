@@ -3,6 +3,7 @@
 #include "src/nn/description.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
+#include "src/nn/layout.h"
 #include "src/training/ascent.h"
 #include "src/training/divergence.h"
 #include "src/training/names.h"
@@ -18,11 +19,11 @@ namespace {
 enum Purpose : uint8_t { kStart, kPretraining, kOrder, kInput, kChains, kStatistics, kPopulation };
 
 TrainOptions with_recipe_defaults(TrainOptions options, const DBMOptions& model) {
-  const bool stable = model.recipe() == Recipe::Stable;
-  const Schedule schedule = model.recipe() == Recipe::Paper ? Schedule::Constant : Schedule::Linear;
-  return options.learning_rate(options.learning_rate().value_or(stable ? 0.1 : 0.01))
+  const RecipeRules& rules = rules_of(model);
+  const Schedule schedule = rules.rate_falls ? Schedule::Linear : Schedule::Constant;
+  return options.learning_rate(options.learning_rate().value_or(rules.learning_rate))
       .schedule(options.schedule().value_or(schedule))
-      .orthogonalize(options.orthogonalize().value_or(stable))
+      .orthogonalize(options.orthogonalize().value_or(rules.orthogonalizes))
       .mean_field_steps(options.mean_field_steps().value_or(model.mean_field_steps()));
 }
 
@@ -96,7 +97,8 @@ class Trainer::Run {
              [&](Progress&) {
                // The callback may measure the model now, so it is made usable.
                if (options_.on_progress()) {
-                 settle(spread_rows(rows, 2 * std::min(options_.batch_size(), rows.size())));
+                 prepare_inference(
+                     spread_rows(rows, 2 * std::min(options_.batch_size(), rows.size())));
                }
                return true;
              }});
@@ -138,7 +140,7 @@ class Trainer::Run {
 
   void check_data(const Rows& rows) const {
     TORCH_CHECK(rows.size() > 0, "there are no rows to train on");
-    check_rows(rows, model_->options.sizes().front());
+    check_rows(model_->options, rows);
   }
 
   // The rows of a step in the user's own loop, which the first such step also starts.
@@ -147,7 +149,7 @@ class Trainer::Run {
     TORCH_CHECK(rows.size(0) > 0, "there are no rows to train on");
     // Checking values on another device makes the host wait for it, which a step must not.
     if (rows.is_cpu()) {
-      check_values(rows);
+      check_values(rows, visible_units(model_->options).range());
     }
     if (!started_) {
       loop_.synchronize();
@@ -165,7 +167,7 @@ class Trainer::Run {
     return is_new;
   }
 
-  void settle(const Rows& rows) {
+  void prepare_inference(const Rows& rows) {
     if (!model_->has_energy()) {
       const int64_t steps = std::max({model_->options.mean_field_steps(),
                                       options_.mean_field_steps().value(), options_.gibbs_steps()});
@@ -175,7 +177,7 @@ class Trainer::Run {
   }
 
   void conclude(const Rows& rows) {
-    settle(rows);
+    prepare_inference(rows);
     check_weights(*model_, rate_);
     check_reconstruction(*model_, rows, rate_);
   }
@@ -188,15 +190,14 @@ class Trainer::Run {
   template <typename Use>
   void learn(const at::Tensor& rows, const Shard& shard, const Use& use_gradients) {
     model_->train();
-    const EnergyParameters folded = fold(*model_);
-    const Tensors data =
-        infer(*model_, folded, training_input(*model_, rows, shard.key(key(kInput))),
-              options_.mean_field_steps().value());
-    const Dreams dreams = negative_phase(*model_, folded, data, shard, loop_, key(kChains));
+    const engine::Machine machine = fold(*model_);
+    const Tensors data = infer(machine, training_input(*model_, rows, shard.key(key(kInput))),
+                               options_.mean_field_steps().value());
+    const FantasyParticles particles = negative_phase(machine, data, shard, loop_, key(kChains));
     Observations seen =
         observe(*model_, data, shard.total, loop_.memory.steps, shard.key(key(kStatistics)));
     std::vector<Gradient> found =
-        shard_gradients(*model_, data, shard.total, dreams.layers, dreams.total);
+        shard_gradients(*model_, machine, data, shard.total, particles.layers, particles.total);
 
     std::vector<at::Tensor*> parts;
     parts.reserve(found.size());
@@ -209,7 +210,7 @@ class Trainer::Run {
       }
     }
     loop_.sum(parts);
-    steady_scales(*model_, found);
+    steer_scales(*model_, found);
     use_gradients(found);
     track_statistics(*model_, seen, shard.total);
     ++loop_.memory.steps;

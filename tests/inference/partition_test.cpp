@@ -1,4 +1,4 @@
-#include "src/inference/tempered.h"
+#include "src/engine/tempering.h"
 #include "tests/support/oracle.h"
 
 namespace bndbm::testing {
@@ -89,7 +89,8 @@ TEST(Tempering, CrossesABarrierThatStopsGibbsSampling) {
   const int64_t chains = 1000;
   const Tensors start{torch::zeros({8 * chains, 4}), torch::zeros({8 * chains, 4})};
   EXPECT_LT(gibbs(model, start, 300)[1].mean().item<double>(), 0.01);
-  const Tensor coldest = parallel_tempering(model, start, 8, 300, 0, {1})[1].slice(0, 0, chains);
+  const Tensor coldest =
+      parallel_tempering(engine::Machine(model), start, 8, 300, 0, {1})[1].slice(0, 0, chains);
   EXPECT_TRUE(has_frequencies(coldest.mean(0), torch::ones({4}).sigmoid(), chains));
 }
 

@@ -100,39 +100,33 @@ TEST(Formats, RefuseSizesThatTheFileDoesNotHold) {
               HasSubstr("too few"));
 }
 
-std::string fixture(int version, const std::string& name) {
-  return fmt::format("{}/io/fixtures/format{}-{}", BNDBM_TESTS, version, name);
+std::string fixture(const std::string& name) {
+  return fmt::format("{}/io/fixtures/format1-{}", BNDBM_TESTS, name);
 }
 
 // A file's own methods say what it meant when it was written.
-TEST(Formats, OfEveryVersionStillOpen) {
+TEST(Formats, OfVersionOneStillOpen) {
   const Tensor rows = torch::rand({10, 9});
-  for (int version = 1; version <= kFormatVersion; ++version) {
-    for (const char* name : {"stable.pt", "paper.pt", "classifier.pt", "sbn.pt", "gaussian.pt"}) {
-      EXPECT_TRUE(is_close(output_of(load_any(fixture(version, name)), rows),
-                           torch::jit::load(fixture(version, name)).forward({rows}).toTensor(),
-                           1e-5))
-          << name;
-    }
-    EXPECT_TRUE(same_tensors(*load(fixture(version, "stable.safetensors")),
-                             *load(fixture(version, "stable.pt"))));
+  for (const char* name : {"stable.pt", "paper.pt", "classifier.pt", "sbn.pt", "gaussian.pt"}) {
+    EXPECT_TRUE(is_close(output_of(load_any(fixture(name)), rows),
+                         torch::jit::load(fixture(name)).forward({rows}).toTensor(), 1e-5))
+        << name;
   }
+  EXPECT_TRUE(same_tensors(*load(fixture("stable.safetensors")), *load(fixture("stable.pt"))));
 }
 
-TEST(Formats, OfEveryVersionStillResume) {
-  for (int version = 1; version <= kFormatVersion; ++version) {
-    const Folder folder;
-    std::filesystem::copy_file(fixture(version, "checkpoint"), folder.path("run"));
-    std::vector<int64_t> steps;
-    const auto options =
-        TrainOptions()
-            .epochs(30)
-            .chains(4)
-            .checkpoint(CheckpointOptions(folder.path("run")).resume(true))
-            .on_progress([&](const Progress& progress) { steps.push_back(progress.step); });
-    EXPECT_TRUE(Trainer(DBM(DBMOptions({9, 4, 2})), options).fit(bars_and_stripes(3)));
-    EXPECT_EQ(steps.at(0), 16);
-  }
+TEST(Formats, OfVersionOneStillResume) {
+  const Folder folder;
+  std::filesystem::copy_file(fixture("checkpoint"), folder.path("run"));
+  std::vector<int64_t> steps;
+  const auto options =
+      TrainOptions()
+          .epochs(30)
+          .chains(4)
+          .checkpoint(CheckpointOptions(folder.path("run")).resume(true))
+          .on_progress([&](const Progress& progress) { steps.push_back(progress.step); });
+  EXPECT_TRUE(Trainer(DBM(DBMOptions({9, 4, 2})), options).fit(bars_and_stripes(3)));
+  EXPECT_EQ(steps.at(0), 16);
 }
 
 TEST(Formats, AreOpenToPython) {

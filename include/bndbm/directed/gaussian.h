@@ -53,9 +53,11 @@ struct GaussianOptions {
   TORCH_ARG(std::vector<int64_t>, sizes);
   /// The tanh units inside each mean and each log-variance. With 0, both are linear.
   TORCH_ARG(int64_t, width) = 64;
-  /// The names of the inputs and of the outputs, or empty.
-  TORCH_ARG(std::vector<std::string>, input_columns);
-  TORCH_ARG(std::vector<std::string>, output_columns);
+  /// How files become inputs and outputs. The two options below are fields of these.
+  TORCH_ARG(Schema, input_schema);
+  TORCH_ARG(Schema, output_schema);
+  BNDBM_SCHEMA_ARG(input_columns, input_schema_.columns);
+  BNDBM_SCHEMA_ARG(output_columns, output_schema_.columns);
 };
 
 /// Its `states` are one [rows, units] for the inputs z⁰ and for each layer.

@@ -45,11 +45,12 @@ struct SBNOptions {
   TORCH_ARG(std::vector<int64_t>, sizes);
   TORCH_ARG(bool, bias) = true;
   TORCH_ARG(Binarize, binarize) = Binarize::Sample;
-  /// The height and width of the output as a picture, or empty.
-  TORCH_ARG(std::vector<int64_t>, image_shape);
-  /// The names of the inputs and of the outputs, or empty.
-  TORCH_ARG(std::vector<std::string>, input_columns);
-  TORCH_ARG(std::vector<std::string>, output_columns);
+  /// How files become inputs and outputs. The three options below are fields of these.
+  TORCH_ARG(Schema, input_schema);
+  TORCH_ARG(Schema, output_schema);
+  BNDBM_SCHEMA_ARG(image_shape, output_schema_.image_shape);
+  BNDBM_SCHEMA_ARG(input_columns, input_schema_.columns);
+  BNDBM_SCHEMA_ARG(output_columns, output_schema_.columns);
 };
 
 /// Its `states` are ±1, one [rows, units] for x⁰ and for each layer. All other rows lie in [0, 1],

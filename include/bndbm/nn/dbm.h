@@ -2,6 +2,7 @@
 
 #include <bndbm/inference/energy.h>
 #include <bndbm/nn/layer.h>
+#include <bndbm/schema.h>
 
 namespace bndbm {
 
@@ -36,10 +37,12 @@ struct DBMOptions {
   TORCH_ARG(std::optional<double>, epsilon);
   /// The spread of all initial weights, in place of the recipe's.
   TORCH_ARG(std::optional<double>, weight_std);
-  /// The height and width of a row as a picture, or empty.
-  TORCH_ARG(std::vector<int64_t>, image_shape);
-  /// The names of the visible units, or empty. The program matches a table's header to them.
-  TORCH_ARG(std::vector<std::string>, columns);
+  /// The kind of each layer's units, the visible one first. By default all are "bernoulli".
+  TORCH_ARG(std::vector<std::string>, unit_kinds);
+  /// How files become rows. The two options below are fields of it.
+  TORCH_ARG(Schema, schema);
+  BNDBM_SCHEMA_ARG(image_shape, schema_.image_shape);
+  BNDBM_SCHEMA_ARG(columns, schema_.columns);
 };
 
 /// A deep Boltzmann machine of binary units.

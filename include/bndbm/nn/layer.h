@@ -6,6 +6,7 @@
 #include <torch/nn/pimpl.h>
 
 #include <optional>
+#include <string>
 
 namespace bndbm {
 
@@ -57,12 +58,13 @@ struct LayerOptions {
   /// The size of the layer below: 0 for a visible layer, which has no weights.
   TORCH_ARG(int64_t, inputs);
   TORCH_ARG(int64_t, units);
+  TORCH_ARG(std::string, unit_kind) = "bernoulli";
   TORCH_ARG(double, weight_std) = 0.05;
   TORCH_ARG(double, initial_bias) = 0;
   TORCH_ARG(std::optional<NormalizationOptions>, normalization);
 };
 
-/// A layer of binary units with its weights from the layer below.
+/// A layer of units with its weights from the layer below.
 class LayerImpl : public torch::nn::Cloneable<LayerImpl> {
  public:
   explicit LayerImpl(const LayerOptions& options);
@@ -70,7 +72,7 @@ class LayerImpl : public torch::nn::Cloneable<LayerImpl> {
   void reset() override;
   void pretty_print(std::ostream& stream) const override;
 
-  /// The units' probabilities as a lone layer: sigmoid(B(bias + below @ weight)).
+  /// The units' means as a lone layer, such as sigmoid(B(bias + below @ weight)).
   at::Tensor forward(const at::Tensor& below);
 
   LayerOptions options;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <bndbm/schema.h>
 
 #include <functional>
 #include <vector>
@@ -44,6 +45,10 @@ class Rows {
   /// The same rows with only these columns, in this order.
   [[nodiscard]] Rows with_columns(const std::vector<int64_t>& columns) const;
 
+  /// The same rows, which no model will check again, so their values must not change. Throws,
+  /// naming the first bad cell, unless all lie in the range.
+  [[nodiscard]] Rows checked(ValueRange range) const;
+
   /// Joins the results of `work` on slices of the rows: `rows.map(model)` gives the features.
   [[nodiscard]] at::Tensor map(const std::function<at::Tensor(const at::Tensor&)>& work) const;
 
@@ -57,6 +62,7 @@ class Rows {
 
   at::Tensor stored_;
   double scale_ = 1;
+  std::optional<ValueRange> checked_;
 };
 
 }  // namespace bndbm

@@ -85,8 +85,8 @@ Json DirectedTraining::run_sbn(TrainRequest& request, at::Device device) const {
 Json DirectedTraining::run_gaussian(TrainRequest& request, at::Device device) const {
   require_usage(targets.has_value(), "--model gaussian needs --targets");
   require_usage(!request.binarize, "--binarize does not apply to --model gaussian");
-  const Examples data =
-      read_examples(request.data, targets, request.reading, {{Range::Finite}, {Range::Finite}});
+  const Examples data = read_examples(request.data, targets, request.reading,
+                                      {{ValueRange::finite()}, {ValueRange::finite()}});
   const auto options = GaussianOptions(data.inputs.rows.width(), directed_sizes(request, {8}, data))
                            .width(width)
                            .input_columns(data.inputs.columns)

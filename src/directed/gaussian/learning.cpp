@@ -16,7 +16,7 @@ constexpr int64_t kGaussianSamples = 20;
 constexpr int64_t kStepsToSettle = 100;
 // Nats for each value that a trained network may lose to a Gaussian that ignores the inputs.
 constexpr double kWorstLead = 3;
-enum GaussianPurpose : uint8_t { kGaussianOrder, kNoise, kLastLook };
+enum GaussianPurpose : uint8_t { kGaussianOrder, kNoise, kFinalCheck };
 
 Normal column_moments(const Rows& rows) {
   const at::Tensor origin = rows.slice(0, 1).to(at::kDouble);
@@ -62,7 +62,7 @@ void check_fit(GaussianNetworkImpl& model, const Rows& inputs, const Rows& outpu
   const Normal plain = column_moments(outputs);
   const at::Tensor some = spread_rows(outputs, 100);
   const Estimate found = model.log_likelihood(spread_rows(inputs, 100), some, 100,
-                                              generator_for(loop.memory.key.fork(kLastLook)));
+                                              generator_for(loop.memory.key.fork(kFinalCheck)));
   const double loss = (log_density(plain, some).cpu() - found.value.cpu()).median().item<double>() /
                       static_cast<double>(some.size(1));
   require_health(loss <= kWorstLead, "the network fits its data far worse than a constant Gaussian",
@@ -77,9 +77,10 @@ bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
   TORCH_CHECK(outputs.size() > 0, "there are no rows to train on");
   TORCH_CHECK(!network.parameters().empty(), "the network has no parameters to train");
   check_pairs(inputs.size(), outputs.size());
-  check_rows(inputs, network.options ? network.options->inputs() : inputs.width(), Range::Finite);
+  check_rows(inputs, network.options ? network.options->inputs() : inputs.width(),
+             ValueRange::finite());
   check_rows(outputs, network.options ? network.options->sizes().back() : outputs.width(),
-             Range::Finite);
+             ValueRange::finite());
   const int64_t samples = options.samples().value_or(kGaussianSamples);
   check_at_least("samples", samples, 1);
 

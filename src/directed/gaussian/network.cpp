@@ -80,8 +80,8 @@ void GaussianNetworkImpl::reset() {
                   options->width() >= 0,
               "GaussianNetwork: expected inputs and sizes above 0 and a width of 0 or more, got ",
               options->inputs(), ", ", at::IntArrayRef(sizes), " and ", options->width());
-  check_names("GaussianNetwork", options->input_columns(), options->inputs());
-  check_names("GaussianNetwork", options->output_columns(), sizes.back());
+  check_schema("GaussianNetwork", options->input_schema(), options->inputs());
+  check_schema("GaussianNetwork", options->output_schema(), sizes.back());
   layers.clear();
   for (size_t index = 0; index < sizes.size(); ++index) {
     const int64_t inputs = index == 0 ? options->inputs() : sizes[index - 1];
@@ -200,7 +200,7 @@ at::Tensor gaussian_rows(const GaussianNetworkImpl& model, const at::Tensor& row
   const at::Tensor flat = as_rows(rows, !options      ? Rows(rows).width()
                                         : are_outputs ? options->sizes().back()
                                                       : options->inputs());
-  check_values(flat.detach(), Range::Finite);
+  check_values(flat.detach(), ValueRange::finite());
   const Tensors parameters = model.parameters();
   return parameters.empty() ? flat : flat.to(parameters[0].device(), parameters[0].scalar_type());
 }

@@ -91,9 +91,10 @@ GradientSum sbn_gradients(const SBNImpl& model, const at::Tensor& inputs, const 
   }
   if (!folded.up.empty()) {
     const at::Tensor start = first.unsqueeze(1);
-    const Tensors dream =
+    const Tensors sleep_states =
         states_of(start, draw_path(folded.down, start, 1, shard.key(key.fork(kSleep))));
-    for (const Transition& step : path_through(folded.up, {dream.rbegin(), dream.rend()})) {
+    for (const Transition& step :
+         path_through(folded.up, {sleep_states.rbegin(), sleep_states.rend()})) {
       sum.add(step, first.new_full({first.size(0), 1}, 1.0 / shard.total));
     }
   }

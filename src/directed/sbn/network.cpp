@@ -53,9 +53,8 @@ void SBNImpl::reset() {
   const std::vector<int64_t>& sizes = options.sizes();
   TORCH_CHECK(!sizes.empty() && (sizes.size() > 1 || options.inputs() > 0 || options.bias()),
               "SBN: expected at least one layer with a weight or a bias");
-  check_names("SBN", options.input_columns(), options.inputs());
-  check_names("SBN", options.output_columns(), sizes.back());
-  check_image_shape("SBN", options.image_shape(), sizes.back());
+  check_schema("SBN", options.input_schema(), options.inputs());
+  check_schema("SBN", options.output_schema(), sizes.back());
   const auto add = [this](std::vector<SigmoidLayer>& list, const char* name,
                           const SigmoidLayerOptions& layer) {
     list.emplace_back(register_module(c10::str(name, list.size() + 1), SigmoidLayer(layer)));
@@ -79,16 +78,20 @@ void SBNImpl::pretty_print(std::ostream& stream) const {
          << ", sizes=" << at::IntArrayRef(options.sizes()) << ")";
 }
 
-Tensors SBNImpl::activities(const at::Tensor& rows) const {
-  const FoldedSbn folded(*this);
-  return map_rows(checked_rows(rows, width()), [&](const at::Tensor& some) {
-    at::Tensor values = inference_input(some, initialized, options.binarize());
+Tensors checked::activities(const SBNImpl& model, const at::Tensor& rows) {
+  const FoldedSbn folded(model);
+  return map_rows(rows, [&](const at::Tensor& some) {
+    at::Tensor values = inference_input(some, model.initialized, model.options.binarize());
     const Tensors found =
-        c10::fmap(is_generative() ? folded.up : folded.down, [&](const FoldedLayer& layer) {
+        c10::fmap(model.is_generative() ? folded.up : folded.down, [&](const FoldedLayer& layer) {
           return values = layer.odds(values.unsqueeze(1)).squeeze(1).sigmoid();
         });
     return found.empty() ? Tensors{values} : found;
   });
+}
+
+Tensors SBNImpl::activities(const at::Tensor& rows) const {
+  return checked::activities(*this, checked_rows(rows, width()));
 }
 
 at::Tensor SBNImpl::forward(const at::Tensor& rows) { return activities(rows).back(); }

@@ -60,6 +60,11 @@ struct Particles {
 /// Checked rows on the model's device, thresholded if it asks for that.
 at::Tensor sbn_rows(const SBNImpl& model, const at::Tensor& rows, int64_t width);
 
+namespace checked {
+/// `SBNImpl::activities` of rows that have been checked.
+Tensors activities(const SBNImpl& model, const at::Tensor& rows);
+}  // namespace checked
+
 /// A draw of rows in [0, 1], which may have no columns.
 at::Tensor binary_rows(const at::Tensor& rows, RandomKey key);
 

@@ -1,0 +1,89 @@
+// Annealed importance sampling (Neal, 2001), in both directions.
+#include <ATen/ATen.h>
+
+#include "src/engine/partition.h"
+#include "src/engine/tempering.h"
+
+namespace bndbm::engine {
+namespace {
+
+enum class Direction : uint8_t { ToModel, ToBase };
+
+int64_t checked_chains(const Machine& machine, const AisOptions& options) {
+  constexpr int64_t kWeightsInAllChains = 20'000'000;
+  int64_t weights = 1;
+  for (const at::Tensor& weight : machine.weights()) {
+    weights += weight.numel();
+  }
+  const int64_t chains =
+      options.chains().value_or(std::clamp<int64_t>(kWeightsInAllChains / weights, 100, 1000));
+  TORCH_CHECK(chains >= 2 && options.temperatures() >= 1,
+              "AIS needs at least 2 chains and 1 temperature, got ", chains, " and ",
+              options.temperatures());
+  return chains;
+}
+
+double base_log_partition(const Machine& machine) {
+  const Tensors base = machine.base_signals();
+  double total = 0;
+  for (size_t layer = 0; layer < base.size(); ++layer) {
+    const at::Tensor signal = base[layer].to(at::kDouble).unsqueeze(0);
+    total += machine.units[layer]->log_normalizer(signal).item<double>();
+  }
+  return total;
+}
+
+LogPartition anneal(const Machine& machine, Tensors states, int64_t temperatures,
+                    Direction direction, RandomKey key) {
+  const at::Tensor rising = at::linspace(0, 1, temperatures + 1, states[0].options());
+  const at::Tensor betas = direction == Direction::ToModel ? rising : rising.flip(0);
+  at::Tensor log_weights = at::zeros({states[0].size(0)}, betas.options().dtype(at::kDouble));
+  Sweep chains(machine, std::move(states));
+  for (int64_t step = 1; step <= temperatures; ++step) {
+    log_weights +=
+        log_density(machine, chains, betas[step]) - log_density(machine, chains, betas[step - 1]);
+    chains.pass(key.fork(step), betas[step]);
+  }
+
+  const auto count = static_cast<double>(log_weights.size(0));
+  const double log_ratio = log_weights.logsumexp(0).item<double>() - std::log(count);
+  const at::Tensor weights = (log_weights - log_ratio).exp();
+  return {base_log_partition(machine) + (direction == Direction::ToModel ? log_ratio : -log_ratio),
+          weights.std().item<double>() / std::sqrt(count),
+          count / weights.square().mean().item<double>()};
+}
+
+// One draw for each layer of `means`, which are broadcast to `rows`.
+Tensors drawn_at(const Machine& machine, Tensors means, int64_t rows, RandomKey key) {
+  for (int64_t layer = 0; layer < std::ssize(means); ++layer) {
+    means[layer] = machine.units[layer]->draw_at(means[layer].expand({rows, -1}), key.fork(layer));
+  }
+  return means;
+}
+
+}  // namespace
+
+LogPartition ais(const Machine& machine, const AisOptions& options,
+                 const std::optional<at::Generator>& generator) {
+  const int64_t chains = checked_chains(machine, options);
+  const RandomKey key = RandomKey::from(generator);
+  Tensors means = machine.means;
+  for (size_t layer = 0; layer < means.size(); ++layer) {
+    means[layer] = machine.units.at(layer)->inside(means[layer]);
+  }
+  return anneal(machine, drawn_at(machine, means, chains, key.fork(0)), options.temperatures(),
+                Direction::ToModel, key.fork(1));
+}
+
+LogPartition reverse_ais(const Machine& machine, const at::Tensor& visible,
+                         const AisOptions& options, const std::optional<at::Generator>& generator) {
+  const int64_t chains = checked_chains(machine, options);
+  const RandomKey key = RandomKey::from(generator);
+  const at::Tensor rows = at::randint(visible.size(0), {chains}, generator, at::kLong);
+  const Tensors values = infer(machine, visible.index_select(0, rows.to(visible.device())), 10);
+  Sweep relaxing(machine, drawn_at(machine, values, chains, key.fork(0)));
+  relaxing.gibbs(options.temperatures(), RandomKey::from(generator));
+  return anneal(machine, relaxing.states(), options.temperatures(), Direction::ToBase, key.fork(1));
+}
+
+}  // namespace bndbm::engine

@@ -1,0 +1,141 @@
+#include "src/engine/sweep.h"
+
+#include <ATen/ATen.h>
+
+namespace bndbm::engine {
+
+Sweep::Sweep(const Machine& machine, Tensors states, SweepOptions options)
+    : machine_(machine), options_(std::move(options)) {
+  TORCH_CHECK(states.size() == machine.layers() && options_.evidence.masks.size() <= states.size(),
+              "expected states for ", machine.layers(), " layers and no more masks, got ",
+              states.size(), " and ", options_.evidence.masks.size());
+  replace_all(std::move(states), 0);
+}
+
+void Sweep::replace_all(Tensors states, int64_t passes) {
+  states_ = std::move(states);
+  from_below_ = signals_ = Tensors(states_.size());
+  odd_means_.clear();
+  passes_ += passes;
+}
+
+const Tensors& Sweep::base() {
+  if (base_.empty()) {
+    base_ = machine_.base_signals();
+  }
+  return base_;
+}
+
+at::Tensor Sweep::signal(size_t layer, const at::Tensor& beta) {
+  if (!signals_[layer].defined()) {
+    if (!from_below_[layer].defined()) {
+      from_below_[layer] = machine_.from_below(states_, layer);
+    }
+    signals_[layer] = machine_.from_above(states_, layer, from_below_[layer]);
+  }
+  return beta.defined() ? at::lerp(base()[layer], signals_[layer], beta) : signals_[layer];
+}
+
+void Sweep::update(size_t layer, std::optional<RandomKey> key, const at::Tensor& beta) {
+  const Units& units = *machine_.units[layer];
+  at::Tensor input = signal(layer, beta);
+  if (machine_.normalize) {
+    input = machine_.normalize(layer, passes_, input);
+  }
+  at::Tensor next =
+      key ? units.draw(input, key->fork(static_cast<int64_t>(layer))) : units.mean(input);
+  if (options_.on_update) {
+    next = options_.on_update(layer, passes_, next);
+  }
+  const Tensors& masks = options_.evidence.masks;
+  const bool holds_some = layer < masks.size() && masks[layer].defined();
+  states_[layer] = holds_some ? at::where(masks[layer], states_[layer], next) : next;
+  if (layer > 0) {
+    signals_[layer - 1].reset();
+  }
+  if (layer + 1 < states_.size()) {
+    signals_[layer + 1].reset();
+    from_below_[layer + 1].reset();
+  }
+}
+
+void Sweep::pass(std::optional<RandomKey> key, const at::Tensor& beta) {
+  const size_t stride = options_.order == Order::BottomUp ? 1 : 2;
+  for (size_t first = 0; first < stride; ++first) {
+    for (size_t layer = first; layer < states_.size(); layer += stride) {
+      if (layer > 0 || !options_.evidence.all_visible) {
+        update(layer, key, beta);
+      }
+    }
+  }
+  odd_means_.clear();
+  ++passes_;
+}
+
+bool Sweep::can_fuse(Order order, bool all_visible) const {
+  return options_.order == order && options_.evidence.all_visible == all_visible &&
+         options_.evidence.masks.empty() && !options_.on_update && machine_.is_fusable();
+}
+
+Sweep& Sweep::mean_field(int64_t passes) {
+  const at::TensorList upper = at::TensorList(states_).slice(2);
+  const auto is_shared = [](const at::Tensor& values) { return values.size(0) == 1; };
+  if (can_fuse(Order::BottomUp, /*all_visible=*/true) && std::ranges::all_of(upper, is_shared)) {
+    Tensors values = ops::mean_field(
+        machine_.from_below(states_, 1), at::TensorList(machine_.weights()).slice(1),
+        at::TensorList(machine_.biases).slice(2),
+        c10::fmap(upper, [](const at::Tensor& start) { return start[0]; }), passes);
+    values.insert(values.begin(), states_[0]);
+    replace_all(std::move(values), passes);
+    return *this;
+  }
+  for (int64_t done = 0; done < passes; ++done) {
+    pass(std::nullopt);
+  }
+  return *this;
+}
+
+Sweep& Sweep::gibbs(int64_t sweeps, RandomKey key) {
+  if (can_fuse(Order::Alternating, /*all_visible=*/false)) {
+    auto [states, odd_means] =
+        ops::gibbs(states_, machine_.weights(), machine_.biases, sweeps, options_.narrow, key);
+    replace_all(std::move(states), sweeps);
+    odd_means_ = std::move(odd_means);
+    return *this;
+  }
+  for (int64_t done = 0; done < sweeps; ++done) {
+    pass(key.fork(done));
+  }
+  return *this;
+}
+
+Tensors Sweep::expected_states() {
+  Tensors expected = states_;
+  for (size_t layer = 1; layer < expected.size(); layer += 2) {
+    expected[layer] =
+        odd_means_.empty() ? machine_.units[layer]->mean(signal(layer)) : odd_means_[layer / 2];
+  }
+  return expected;
+}
+
+void Sweep::reorder(const at::Tensor& order) {
+  const auto reordered = [&](const at::Tensor& rows) { return rows.index_select(0, order); };
+  const Tensors signals = signals_;
+  replace_all(c10::fmap(states_, reordered), 0);
+  // The next pass starts with the even layers, and needs only their signals.
+  for (size_t layer = 0; layer < signals.size(); layer += 2) {
+    signals_[layer] = signals[layer].defined() ? reordered(signals[layer]) : at::Tensor();
+  }
+}
+
+Tensors infer(const Machine& machine, const at::Tensor& visible, int64_t passes,
+              const LayerHook& on_update) {
+  Tensors start{visible};
+  for (size_t layer = 1; layer < machine.layers(); ++layer) {
+    start.push_back(machine.means.at(layer).unsqueeze(0));
+  }
+  const SweepOptions options{{.all_visible = true}, Order::BottomUp, on_update};
+  return Sweep(machine, std::move(start), options).mean_field(passes).states();
+}
+
+}  // namespace bndbm::engine

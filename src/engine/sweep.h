@@ -1,0 +1,77 @@
+// The one loop over a machine's layers. Mean-field and Gibbs sampling are its two ways to update a
+// layer, and their clamped, stepwise, tempered and annealed forms are its arguments.
+#pragma once
+
+#include "src/engine/machine.h"
+
+namespace bndbm::engine {
+
+/// Which units keep the states that a sweep starts with. By default, none.
+struct Evidence {
+  bool all_visible = false;
+  /// `masks[l]` is boolean and broadcasts to layer l. One that is undefined or absent holds
+  /// nothing.
+  Tensors masks = {};
+};
+
+/// From the lowest layer up, or the even layers and then the odd ones.
+enum class Order : uint8_t { BottomUp, Alternating };
+
+struct SweepOptions {
+  Evidence evidence = {};
+  Order order = Order::Alternating;
+  /// Changes a layer's new states, as dropout does.
+  LayerHook on_update = {};
+  /// Lets a fused op round the weights, as `ops::gibbs` says.
+  bool narrow = false;
+};
+
+/// The states of all layers, and the passes that update them. Each signal is kept until a
+/// neighbour changes, so what a held layer sends is computed once.
+class Sweep {
+ public:
+  /// `machine` outlives the sweep. A layer's states may have one row, which stands for all.
+  Sweep(const Machine& machine, Tensors states, SweepOptions options = {});
+
+  /// Updates each layer once: by a draw if there is a `key`, else to its mean. An inverse
+  /// temperature `beta`, 0-dimensional or [rows, 1], moves the signals towards `base()`.
+  void pass(std::optional<RandomKey> key, const at::Tensor& beta = {});
+
+  /// So many passes of means or of draws, in one fused op where there is one.
+  Sweep& mean_field(int64_t passes);
+  Sweep& gibbs(int64_t sweeps, RandomKey key);
+
+  /// Gives row i the states of row `order[i]`.
+  void reorder(const at::Tensor& order);
+
+  [[nodiscard]] const Tensors& states() const { return states_; }
+  /// After `gibbs`, the states with the odd layers at the means that they were drawn from.
+  Tensors expected_states();
+
+  /// A layer's signal from the present states, at an inverse temperature if there is one.
+  at::Tensor signal(size_t layer, const at::Tensor& beta = {});
+  /// The signals at a `beta` of 0.
+  const Tensors& base();
+
+ private:
+  [[nodiscard]] bool can_fuse(Order order, bool all_visible) const;
+  void update(size_t layer, std::optional<RandomKey> key, const at::Tensor& beta);
+  void replace_all(Tensors states, int64_t passes);
+
+  const Machine& machine_;
+  SweepOptions options_;
+  Tensors states_;
+  // Each of these is undefined, or empty, until it is asked for.
+  Tensors from_below_;
+  Tensors signals_;
+  Tensors base_;
+  Tensors odd_means_;
+  int64_t passes_ = 0;
+};
+
+/// `visible` and then each hidden layer's values after bottom-up passes that start from the
+/// machine's means (Appendix D).
+Tensors infer(const Machine& machine, const at::Tensor& visible, int64_t passes,
+              const LayerHook& on_update = {});
+
+}  // namespace bndbm::engine

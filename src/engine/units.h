@@ -1,0 +1,63 @@
+// What a layer's states are. docs/architecture.md has the steps to add a kind.
+#pragma once
+
+#include <bndbm/ops.h>
+#include <bndbm/schema.h>
+
+#include <memory>
+#include <string>
+
+namespace bndbm::engine {
+
+/// Units that are independent given their signal t, with p(x) = exp(t·x) / normalizer(t). Signals,
+/// means and states are [rows, units], and `mean` and `signal_for` also take [units].
+class Units {
+ public:
+  /// TorchScript expressions for `mean` of the signal `t`, and for `draw_at` the mean `m`.
+  struct Script {
+    std::string mean;
+    std::string draw_at;
+  };
+
+  virtual ~Units() = default;
+
+  /// Autograd must be able to differentiate this one.
+  [[nodiscard]] virtual at::Tensor mean(const at::Tensor& signal) const = 0;
+  /// The inverse of `mean`.
+  [[nodiscard]] virtual at::Tensor signal_for(const at::Tensor& mean) const = 0;
+  /// States that have this mean.
+  [[nodiscard]] virtual at::Tensor draw_at(const at::Tensor& mean, RandomKey key) const = 0;
+  [[nodiscard]] virtual at::Tensor draw(const at::Tensor& signal, RandomKey key) const {
+    return draw_at(mean(signal), key);
+  }
+  /// Of the whole layer, float64 [rows].
+  [[nodiscard]] virtual at::Tensor log_normalizer(const at::Tensor& signal) const = 0;
+  /// Of the whole layer, [rows].
+  [[nodiscard]] virtual at::Tensor entropy(const at::Tensor& mean) const = 0;
+
+  /// How many joint states `size` units have, and those with the given `numbers`, int64 [rows].
+  [[nodiscard]] virtual double count_states(int64_t size) const = 0;
+  [[nodiscard]] virtual at::Tensor states_of(const at::Tensor& numbers, int64_t size) const = 0;
+
+  /// Where states and means lie.
+  [[nodiscard]] virtual ValueRange range() const = 0;
+  [[nodiscard]] virtual Script script() const = 0;
+
+  /// `mean` kept within its range by a `margin`, so that its signal is finite.
+  [[nodiscard]] at::Tensor inside(const at::Tensor& mean, double margin = 1e-3) const {
+    return mean.clamp(range().least + margin, range().most - margin);
+  }
+};
+using UnitsPointer = std::shared_ptr<const Units>;
+
+/// Units of 0 and 1, which the fused ops take.
+constexpr const char* kBernoulli = "bernoulli";
+const UnitsPointer& bernoulli();
+
+/// Gives a kind its name in options and files. Call it to initialize a constant of the kind's file.
+bool register_units(const std::string& name, UnitsPointer units);
+
+/// Throws if no kind has the name.
+const UnitsPointer& units_named(const std::string& name);
+
+}  // namespace bndbm::engine
