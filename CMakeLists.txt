@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bndbm VERSION 0.1.0 LANGUAGES CXX
+project(bndbm VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Batch Normalized Deep Boltzmann Machines for LibTorch")
 
 option(BNDBM_BUILD_PROGRAM "Build the bndbm program" ${PROJECT_IS_TOP_LEVEL})

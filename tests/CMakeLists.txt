@@ -21,10 +21,12 @@ if(BNDBM_BUILD_PROGRAM)
   if(Python3_FOUND)
     add_test(NAME Docs.MatchTheCode
       COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs_test.py $<TARGET_FILE:bndbm_program>)
+    add_test(NAME Boundary.IsKept
+      COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/boundary_test.py $<TARGET_FILE:bndbm>)
   endif()
 endif()
-add_dependencies(bndbm_tests load_with_libtorch)
-target_link_libraries(bndbm_tests PRIVATE bndbm GTest::gmock hwy::hwy ZLIB::ZLIB PNG::PNG)
+add_dependencies(bndbm_tests bndbm load_with_libtorch)
+target_link_libraries(bndbm_tests PRIVATE ${BNDBM_PARTS} GTest::gmock hwy::hwy ZLIB::ZLIB PNG::PNG)
 target_compile_definitions(bndbm_tests PRIVATE
   HWY_DISABLED_TARGETS=${BNDBM_DISABLED_TARGETS}
   BNDBM_BIN="$<TARGET_FILE_DIR:load_with_libtorch>"

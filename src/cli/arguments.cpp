@@ -4,7 +4,6 @@
 #include <CLI/CLI.hpp>
 
 #include "src/cli/command.h"
-#include "src/storage/file.h"
 
 namespace bndbm::cli {
 
@@ -18,6 +17,20 @@ std::vector<std::string> split_at_commas(const std::vector<std::string>& lists) 
     }
   }
   return names;
+}
+
+Targets targets_named(const std::optional<std::string>& argument) {
+  if (!argument) {
+    return {};
+  }
+  return std::filesystem::exists(*argument) ? Targets{*argument}
+                                            : Targets{{}, split_at_commas({*argument})};
+}
+
+std::vector<std::string> labels_named(const std::string& argument, const Dataset& data) {
+  require_usage(argument != "-" || !data.labels.empty(),
+                "labels given as - come from a CSV column; name it with --label-column");
+  return argument == "-" ? data.labels : read_labels(argument, data.rows.size());
 }
 
 Arguments::Arguments(CLI::App& app, const std::optional<std::string>& section)
@@ -82,7 +95,9 @@ void Arguments::output(std::string& target, const std::vector<std::string>& exte
       ->required()
       ->type_name("FILE")
       ->check([=](const std::string& path) {
-        const bool known = std::ranges::count(extensions, extension_of(path)) > 0;
+        const bool known =
+            std::ranges::count(extensions,
+                               CLI::detail::to_lower(std::filesystem::path(path).extension())) > 0;
         return known ? "" : fmt::format("the format follows the name, so end {} in {}", path, list);
       });
 }

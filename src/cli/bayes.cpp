@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "src/cli/inputs.h"
+#include "src/cli/command.h"
 
 namespace bndbm::cli {
 namespace {

@@ -2,13 +2,10 @@
 #pragma once
 
 #include <bndbm/bndbm.h>
-#include <c10/util/overloaded.h>
 
 #include <functional>
 #include <memory>
-
-#include "src/nn/names.h"
-#include "src/storage/stored.h"
+#include <nlohmann/json.hpp>
 
 namespace CLI {
 class App;
@@ -16,20 +13,13 @@ class App;
 
 namespace bndbm::cli {
 
-/// Results are computed and written so many rows at a time.
-constexpr int64_t kRowsAtATime = 8000;
+using Json = nlohmann::ordered_json;
 
 inline const std::vector<std::string> kModelExtensions{".pt", ".safetensors"};
 
-/// Options that contradict each other: exit status 2.
-struct UsageError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
+/// Options that contradict each other are a c10::ValueError, here as in the library: exit status 2.
 inline void require_usage(bool holds, const std::string& message) {
-  if (!holds) {
-    throw UsageError(message);
-  }
+  TORCH_CHECK_VALUE(holds, message);
 }
 
 /// Runs `work`, whose errors can only come from the options.
@@ -38,7 +28,7 @@ auto as_usage(const Work& work) {
   try {
     return work();
   } catch (const c10::Error& error) {
-    throw UsageError(error.what_without_backtrace());
+    C10_THROW_ERROR(ValueError, error.what_without_backtrace());
   }
 }
 
@@ -46,6 +36,17 @@ void warn(const std::string& message);
 
 /// The names in arguments such as "a,b".
 std::vector<std::string> split_at_commas(const std::vector<std::string>& lists);
+
+/// `--targets`: a file, or else names of columns.
+Targets targets_named(const std::optional<std::string>& argument);
+
+constexpr const char* kTargetsHelp =
+    "What a conditional model predicts: a file, or names of DATA's columns";
+constexpr const char* kLayerHelp =
+    "top (default), all, or a layer's number, from 1 beside the data";
+
+/// The labels of `data`: its label column if the argument is "-", else those in that file.
+std::vector<std::string> labels_named(const std::string& argument, const Dataset& data);
 
 /// Declares a subcommand's arguments. Each writes to its target, whose value is the default.
 class Arguments {

@@ -1,4 +1,4 @@
-#include "src/cli/inputs.h"
+#include "src/cli/command.h"
 
 namespace bndbm::cli {
 namespace {

@@ -1,30 +1,7 @@
-#include <fmt/format.h>
-
-#include "src/cli/evaluate_directed.h"
-#include "src/cli/layers.h"
-#include "src/nn/fold.h"
+#include "src/cli/command.h"
 
 namespace bndbm::cli {
 namespace {
-
-const Names<Method> kMethodNames{
-    {"auto", Method::Auto}, {"exact", Method::Exact}, {"ais", Method::Ais}};
-
-std::vector<std::string> warnings_about(const Likelihood& found) {
-  std::vector<std::string> warnings;
-  if (found.directions_disagree()) {
-    warnings.push_back(fmt::format(
-        "forward and reverse AIS disagree by {:.2f} nats, so the likelihood is uncertain by as "
-        "much; raise --temperatures",
-        std::abs(found.reverse_log_z.value().value - found.log_z.value)));
-  }
-  if (found.method == Method::Ais && found.log_z.effective_samples < 10) {
-    warnings.push_back(fmt::format(
-        "only {:.1f} AIS chains are effective, so log_z_error is too low; raise --temperatures",
-        found.log_z.effective_samples));
-  }
-  return warnings;
-}
 
 Json likelihood_json(const Likelihood& found) {
   const bool exact = found.method == Method::Exact && found.hidden_sum_is_exact;
@@ -45,7 +22,7 @@ Json likelihood_json(const Likelihood& found) {
                    {"reverse_effective_samples", reverse->effective_samples},
                    {"reverse_bound", found.bound + found.log_z.value - reverse->value}});
   }
-  result["warnings"] = warnings_about(found);
+  result["warnings"] = found.warnings();
   return result;
 }
 
@@ -67,26 +44,39 @@ class Evaluate : public Command {
   }
 
   Json run(at::Device device) override {
-    const auto directed = [this](const auto& model) {
-      require_usage(options_.method() != Method::Ais,
-                    "a directed model has no log Z to anneal; leave out --method");
-      return evaluate_directed(
-          model, {data_, targets_, reading_, options_.method(), samples_.value_or(1000)});
-    };
-    const auto refuse = [this](const Classifier&) -> Json {
-      TORCH_CHECK(false, model_,
-                  ": a classifier has no likelihood; score it with `bndbm predict --labels`");
-    };
-    return std::visit(
-        c10::overloaded([this](const DBM& model) { return evaluate_dbm(model); }, refuse, directed),
-        load_model(model_, device, binarize_));
+    const AnyModel model = load_any(model_, device, binarize_);
+    TORCH_CHECK(!std::holds_alternative<Classifier>(model), model_,
+                ": a classifier has no likelihood; score it with `bndbm predict --labels`");
+    const Examples data = read_examples_for(model, data_, targets_named(targets_), reading_);
+    if (const auto* dbm = std::get_if<DBM>(&model)) {
+      return evaluate_dbm(*dbm, data.outputs.rows.tensor());
+    }
+    const auto* sbn = std::get_if<SBN>(&model);
+    return sbn != nullptr ? evaluate_directed(*sbn, data)
+                          : evaluate_directed(std::get<GaussianNetwork>(model), data);
   }
 
  private:
-  Json evaluate_dbm(const DBM& model) {
-    require_usage(!targets_, "a Boltzmann machine has no --targets");
+  template <typename Model>
+  [[nodiscard]] Json evaluate_directed(const Model& model, const Examples& data) const {
+    const int64_t samples = samples_.value_or(1000);
+    const DirectedLikelihood found =
+        directed_likelihood(model, data.inputs.rows, data.outputs.rows, options_.method(), samples);
+    Json result{{"rows", data.outputs.rows.size()},
+                {"method", found.exact ? "exact" : "importance"},
+                {"log_likelihood", found.log_likelihood},
+                {"log_likelihood_error", found.error},
+                {"log_likelihood_kind",
+                 found.exact ? "exact" : "estimate: importance sampling, too low on average"},
+                {"independent_log_likelihood", found.independent}};
+    if (!found.exact) {
+      result["samples"] = samples;
+    }
+    return result;
+  }
+
+  Json evaluate_dbm(const DBM& model, const at::Tensor& rows) {
     options_.samples(samples_.value_or(options_.samples()));
-    const at::Tensor rows = read_rows(data_, reading_, schema_of(model->options)).rows.tensor();
     Json result{{"rows", rows.size(0)},
                 {"binarize", name_of(kBinarizeNames, model->options.binarize())}};
     if (model->has_energy() || options_.method() != Method::Auto) {
@@ -103,7 +93,7 @@ class Evaluate : public Command {
       warn(warning.get<std::string>());
     }
     result["reconstruction_error"] = reconstruction_error(model, rows);
-    result["layers"] = to_json(layer_health(model, rows));
+    result["layers"] = Json::parse(health_json(layer_health(model, rows)));
     return result;
   }
 

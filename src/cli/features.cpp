@@ -1,6 +1,4 @@
-#include "src/cli/inputs.h"
-#include "src/cli/layers.h"
-#include "src/io/data/writer.h"
+#include "src/cli/command.h"
 
 namespace bndbm::cli {
 namespace {
@@ -18,17 +16,10 @@ class Features : public Command {
 
   Json run(at::Device device) override {
     check_output(out_, {model_, data_});
-    const AnyModel model = load_model(model_, device, binarize_);
-    const Rows rows = read_inputs(model, data_, reading_).rows;
-    TableWriter writer(out_, rows.size());
-    int64_t columns = 0;
-    for_each_slice(rows, kRowsAtATime, [&](const at::Tensor& slice, int64_t /*first*/) {
-      const at::Tensor features = layer_features(model, slice, layer_);
-      columns = features.size(1);
-      writer.append(features);
-    });
-    writer.commit();
-    return {{"out", out_}, {"rows", rows.size()}, {"columns", columns}};
+    const AnyModel model = load_any(model_, device, binarize_);
+    const Dataset data = read_inputs(model, data_, reading_);
+    const int64_t columns = write_features(model, data, out_, layer_.value_or("top"));
+    return {{"out", out_}, {"rows", data.rows.size()}, {"columns", columns}};
   }
 
  private:

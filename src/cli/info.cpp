@@ -1,6 +1,4 @@
-#include "src/cli/inputs.h"
-#include "src/directed/description.h"
-#include "src/nn/description.h"
+#include "src/cli/command.h"
 
 namespace bndbm::cli {
 namespace {
@@ -11,19 +9,7 @@ class Info : public Command {
     arguments.required("MODEL", model_, "A saved model");
   }
 
-  Json run(at::Device device) override {
-    return std::visit(
-        [](const auto& model) {
-          Json result = describe(*model);
-          int64_t parameters = 0;
-          for (const at::Tensor& parameter : model->parameters()) {
-            parameters += parameter.numel();
-          }
-          result["parameters"] = parameters;
-          return result;
-        },
-        load_model(model_, device));
-  }
+  Json run(at::Device /*device*/) override { return Json::parse(describe_file(model_)); }
 
  private:
   std::string model_;

@@ -29,7 +29,7 @@ at::Device parse_device(const std::string& name) {
     }
   } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): reported below, in plainer words.
   }
-  throw UsageError("--device: expected cpu, cuda or cuda:N, got " + name);
+  TORCH_CHECK_VALUE(false, "--device: expected cpu, cuda or cuda:N, got ", name);
 }
 
 at::Device find_device(const std::string& name) {
@@ -163,8 +163,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     return run(argc, argv);
-  } catch (const UsageError& error) {
-    return fail(error.what(), kBadUsage);
+  } catch (const c10::ValueError& error) {
+    return fail(error.what_without_backtrace(), kBadUsage);
   } catch (const c10::Error& error) {
     return fail(error.what_without_backtrace(), kFailed);
   } catch (const std::exception& error) {

@@ -1,6 +1,4 @@
-#include "src/cli/inputs.h"
-#include "src/cli/labels.h"
-#include "src/io/data/writer.h"
+#include "src/cli/command.h"
 
 namespace bndbm::cli {
 namespace {
@@ -20,14 +18,14 @@ class Predict : public Command {
 
   Json run(at::Device device) override {
     check_output(out_, {model_, data_, labels_.value_or(data_)});
-    auto model = model_as<Classifier>(load_model(model_, device, binarize_), model_);
+    const auto model = model_as<Classifier>(load_any(model_, device, binarize_), model_);
     const std::vector<std::string>& classes = model->options.classes();
     const Dataset data = read_inputs(model, data_, reading_);
     const bool has_labels = labels_ || !data.labels.empty();
-    const at::Tensor truth =
-        has_labels ? known_class_numbers(labels_for(data, labels_.value_or("-")), classes)
-                   : at::Tensor();
-    const at::Tensor guesses = write_predictions(model, data);
+    const at::Tensor truth = has_labels
+                                 ? class_numbers(labels_named(labels_.value_or("-"), data), classes)
+                                 : at::Tensor();
+    const at::Tensor guesses = write_predictions(model, data, out_);
 
     Json result{{"out", out_}, {"rows", data.rows.size()}, {"classes", classes}};
     if (has_labels) {
@@ -41,29 +39,6 @@ class Predict : public Command {
   }
 
  private:
-  // Returns the best class of each row.
-  at::Tensor write_predictions(Classifier& model, const Dataset& data) const {
-    const std::vector<std::string>& classes = model->options.classes();
-    Cells header = c10::fmap(classes, [](const std::string& name) { return "p_" + name; });
-    header.insert(header.begin(), "label");
-    header.insert(header.begin(), data.row_names.empty() ? 0 : 1, data.index_name);
-    TableWriter writer(out_, data.rows.size(), header);
-    Tensors guesses;
-    for_each_slice(data.rows, kRowsAtATime, [&](const at::Tensor& rows, int64_t first) {
-      const at::Tensor probabilities = model(rows).softmax(1).cpu();
-      const at::Tensor& best = guesses.emplace_back(probabilities.argmax(1));
-      const Cells labels = c10::fmap(c10::ArrayRef(best.const_data_ptr<int64_t>(), best.numel()),
-                                     [&](int64_t number) { return classes[number]; });
-      std::vector<c10::ArrayRef<std::string>> text{labels};
-      if (!data.row_names.empty()) {
-        text.insert(text.begin(), c10::ArrayRef(data.row_names).slice(first));
-      }
-      writer.append(probabilities, text);
-    });
-    writer.commit();
-    return at::cat(guesses);
-  }
-
   std::string model_;
   std::string data_;
   std::string out_;

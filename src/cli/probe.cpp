@@ -1,6 +1,4 @@
-#include "src/cli/inputs.h"
-#include "src/cli/labels.h"
-#include "src/cli/layers.h"
+#include "src/cli/command.h"
 
 namespace bndbm::cli {
 namespace {
@@ -20,30 +18,17 @@ class Probe : public Command {
   }
 
   Json run(at::Device device) override {
-    const DBM model = load_dbm(model_, device, binarize_);
-    const Dataset train = read_rows(train_, reading_, schema_of(model->options));
-    const Dataset test = read_rows(test_, reading_, schema_of(model->options));
-    std::vector<std::string> classes;
-    const at::Tensor train_classes = class_numbers(labels_for(train, train_labels_), classes);
-    const int64_t known = std::ssize(classes);
-    const at::Tensor test_classes = class_numbers(labels_for(test, test_labels_), classes);
-    TORCH_CHECK(known >= 2, "the training labels have only one class; a probe needs two or more");
-    TORCH_CHECK(test_classes.min().item<int64_t>() < known, "no test label, such as '",
-                classes.back(), "', is among the training labels, such as '", classes.front(),
-                "'; spell them alike");
-
-    const auto score = [&](const auto& features) {
-      return probe(train.rows.map(features), train_classes, test.rows.map(features), test_classes);
-    };
-    const auto score_model = [&](const DBM& source) {
-      return score([&](const at::Tensor& rows) { return layer_features(source, rows, layer_); });
-    };
+    const auto model = model_as<DBM>(load_any(model_, device, binarize_), model_);
+    const Dataset train = read_inputs(model, train_, reading_);
+    const Dataset test = read_inputs(model, test_, reading_);
+    const auto options = ProbeOptions().layer(layer_.value_or("top")).controls(!no_controls_);
+    const ProbeResult found = probe_layer(model, train.rows, labels_named(train_labels_, train),
+                                          test.rows, labels_named(test_labels_, test), options);
     Json result{
-        {"layer", layer_.value_or("top")}, {"classes", known}, {"accuracy", score_model(model)}};
+        {"layer", options.layer()}, {"classes", found.classes}, {"accuracy", found.accuracy}};
     if (!no_controls_) {
-      result["untrained_accuracy"] = score_model(untrained_control(model, train.rows.tensor()));
-      result["raw_accuracy"] =
-          score([&](const at::Tensor& rows) { return inference_input(*model, rows); });
+      result["untrained_accuracy"] = found.untrained_accuracy.value();
+      result["raw_accuracy"] = found.raw_accuracy.value();
     }
     return result;
   }

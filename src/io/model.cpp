@@ -1,5 +1,7 @@
+#include <bndbm/io/model.h>
+#include <c10/util/overloaded.h>
+
 #include "src/directed/description.h"
-#include "src/io/any_model.h"
 #include "src/io/script_source.h"
 #include "src/io/torchscript.h"
 #include "src/nn/description.h"
@@ -73,6 +75,20 @@ AnyModel restore_model(const Stored& stored, const ParsedJson& description) {
   return restored<GaussianNetwork>(stored, options, chain);
 }
 
+// The model, and the format version of its file.
+std::pair<AnyModel, int> read_model(const std::filesystem::path& path) {
+  return about_file(path, [&] {
+    const Bytes bytes = read_file(path);
+    // A file that is named as one without code must never be run as one with it.
+    const bool is_plain = is_safetensors(bytes.view) || extension_of(path) == ".safetensors";
+    const Stored stored = is_plain ? parse_safetensors(bytes.view) : parse_torchscript(bytes.view);
+    return read_description(stored, [&](const ParsedJson& description) {
+      return std::pair(restore_model(stored, description),
+                       description.at("format_version").get<int>());
+    });
+  });
+}
+
 }  // namespace
 
 void save(const DBM& model, const std::filesystem::path& path) { save_model(*model, path); }
@@ -89,15 +105,32 @@ void save(const GaussianNetwork& model, const std::filesystem::path& path) {
   save_model(*model, path);
 }
 
-AnyModel load_any(const std::filesystem::path& path) {
-  return about_file(path, [&] {
-    const Bytes bytes = read_file(path);
-    // A file that is named as one without code must never be run as one with it.
-    const bool is_plain = is_safetensors(bytes.view) || extension_of(path) == ".safetensors";
-    const Stored stored = is_plain ? parse_safetensors(bytes.view) : parse_torchscript(bytes.view);
-    return read_description(
-        stored, [&](const ParsedJson& description) { return restore_model(stored, description); });
-  });
+AnyModel load_any(const std::filesystem::path& path, at::Device device,
+                  std::optional<Binarize> binarize) {
+  AnyModel model = read_model(path).first;
+  if (binarize) {
+    std::visit(c10::overloaded([&](Classifier& one) { one->options.body().binarize(*binarize); },
+                               [&](GaussianNetwork&) {
+                                 TORCH_CHECK_VALUE(
+                                     false, "--binarize does not apply to a Gaussian network");
+                               },
+                               [&](auto& one) { one->options.binarize(*binarize); }),
+               model);
+  }
+  std::visit([&](auto& one) { one->to(device); }, model);
+  return model;
+}
+
+std::string describe_file(const std::filesystem::path& path) {
+  const auto [model, version] = read_model(path);
+  Json description = std::visit([](const auto& one) { return describe(*one); }, model);
+  int64_t count = 0;
+  for (const at::Tensor& parameter :
+       std::visit([](const auto& one) { return one->parameters(); }, model)) {
+    count += parameter.numel();
+  }
+  description.update({{"format_version", version}, {"parameters", count}});
+  return description.dump();
 }
 
 const char* kind_of(const AnyModel& model) { return kModelKinds.at(model.index()); }

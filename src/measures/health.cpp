@@ -3,6 +3,7 @@
 #include "src/nn/checked.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
+#include "src/storage/stored.h"
 
 namespace bndbm {
 namespace {
@@ -47,6 +48,15 @@ std::vector<LayerHealth> layer_health(const DBM& model, const at::Tensor& data) 
         machine.units[layer]->range()));
   }
   return layers;
+}
+
+std::string health_json(const std::vector<LayerHealth>& layers) {
+  const Json all = c10::fmap(layers, [](const LayerHealth& layer) {
+    return Json{{"mean_activity", layer.mean_activity},     {"signal_mean", layer.signal_mean},
+                {"signal_variance", layer.signal_variance}, {"dead_units", layer.dead},
+                {"saturated_units", layer.saturated},       {"duplicate_units", layer.duplicate}};
+  });
+  return all.dump();
 }
 
 }  // namespace bndbm

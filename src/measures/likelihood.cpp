@@ -1,4 +1,5 @@
 #include <bndbm/measures/likelihood.h>
+#include <fmt/format.h>
 
 #include "src/engine/partition.h"
 #include "src/nn/fold.h"
@@ -9,6 +10,22 @@ namespace bndbm {
 bool Likelihood::directions_disagree() const {
   return reverse_log_z && std::abs(reverse_log_z->value - log_z.value) >
                               std::max(0.5, 3 * std::hypot(reverse_log_z->error, log_z.error));
+}
+
+std::vector<std::string> Likelihood::warnings() const {
+  std::vector<std::string> found;
+  if (directions_disagree()) {
+    found.push_back(fmt::format(
+        "forward and reverse AIS disagree by {:.2f} nats, so the likelihood is uncertain by as "
+        "much; raise --temperatures",
+        std::abs(reverse_log_z.value().value - log_z.value)));
+  }
+  if (method == Method::Ais && log_z.effective_samples < 10) {
+    found.push_back(fmt::format(
+        "only {:.1f} AIS chains are effective, so log_z_error is too low; raise --temperatures",
+        log_z.effective_samples));
+  }
+  return found;
 }
 
 Likelihood likelihood(const DBM& model, const at::Tensor& data, const LikelihoodOptions& options,

@@ -1,9 +1,6 @@
 #include <bndbm/measures/probe.h>
 #include <torch/optim/lbfgs.h>
 
-#include "src/nn/input.h"
-#include "src/training/statistics.h"
-
 namespace bndbm {
 namespace {
 
@@ -67,25 +64,6 @@ double probe(const at::Tensor& train, const at::Tensor& train_labels, const at::
   const at::Tensor all = fit_logistic(train - center, train_labels.to(train.device(), at::kLong));
   const at::Tensor guesses = at::addmm(all[-1], test - center, all.slice(0, 0, -1)).argmax(1);
   return 100 * guesses.cpu().eq(test_labels.cpu()).mean(at::kDouble).item<double>();
-}
-
-DBM untrained_control(const DBM& model, const at::Tensor& data,
-                      const std::optional<at::Generator>& generator) {
-  const at::NoGradGuard no_grad;
-  DBM control(DBMOptions(model->options.sizes())
-                  .unit_kinds(model->options.unit_kinds())
-                  .recipe(Recipe::Paper)
-                  .binarize(model->options.binarize())
-                  .mean_field_steps(model->options.mean_field_steps()));
-  for (const Layer& layer : control->layers) {
-    if (layer->weight.defined()) {
-      layer->weight.normal_(0, 0.1, generator);
-    }
-  }
-  control->to(model->initialized.device(), model->layers[0]->bias.scalar_type());
-  initialize(*control, checked_rows(control->options, data), RandomKey::from(generator));
-  control->eval();
-  return control;
 }
 
 }  // namespace bndbm

@@ -1,10 +1,10 @@
+#include <bndbm/names.h>
 #include <bndbm/nn/dbm.h>
 
 #include "src/nn/checked.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
-#include "src/nn/names.h"
 
 namespace bndbm {
 namespace {

@@ -1,9 +1,9 @@
 // The options of the undirected models as JSON, the way that files and `bndbm info` hold them.
 #pragma once
 
+#include <bndbm/names.h>
 #include <bndbm/nn/classifier.h>
 
-#include "src/nn/names.h"
 #include "src/storage/stored.h"
 
 namespace bndbm {

@@ -7,10 +7,6 @@
 
 namespace bndbm {
 
-constexpr const char* kNoEnergy =
-    "the paper recipe normalizes with other statistics at every step, so its conditionals belong "
-    "to no single energy and it has no likelihood; the stable and exact recipes have one";
-
 /// Each layer's γ̄, undefined where it is not normalized.
 Tensors gains(const DBMImpl& model);
 

@@ -7,12 +7,12 @@ namespace {
 
 constexpr int64_t kRowsInASlice = 800;
 
+}  // namespace
+
 void check_width(int64_t found, int64_t width) {
   TORCH_CHECK(found == width, "the model takes ", width, " columns, but the data has ", found,
               "; use data like that which it was trained on");
 }
-
-}  // namespace
 
 at::Tensor as_rows(const at::Tensor& data, int64_t width) {
   TORCH_CHECK(data.dim() >= 2, "expected data of shape [rows, ", width, "], got ", data.sizes(),

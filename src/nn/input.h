@@ -8,6 +8,8 @@
 
 namespace bndbm {
 
+void check_width(int64_t found, int64_t width);
+
 /// `data` as [rows, width], with no copy of a contiguous tensor. Throws if it has another width.
 at::Tensor as_rows(const at::Tensor& data, int64_t width);
 

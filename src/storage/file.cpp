@@ -122,12 +122,6 @@ uint32_t checksum(std::string_view bytes, uint32_t before) {
              : crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
-  return lower;
-}
-
 std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
 
 }  // namespace bndbm

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "src/storage/text.h"
+
 namespace bndbm {
 
 /// Read-only bytes, which stay valid while a copy of `owner` lives.
@@ -59,8 +61,6 @@ inline void check_writable(const std::filesystem::path& path) { const Draft draf
 /// The CRC-32 of `bytes`, continuing from that of the bytes `before`.
 uint32_t checksum(std::string_view bytes, uint32_t before = 0);
 
-std::string lower_case(std::string_view text);
-
 /// The extension with its dot, in lower case.
 std::string extension_of(const std::filesystem::path& path);
 
@@ -69,6 +69,8 @@ template <typename Work>
 auto about_file(const std::filesystem::path& path, const Work& work) {
   try {
     return work();
+  } catch (const c10::ValueError&) {
+    throw;  // The options are at fault, and not the file.
   } catch (const c10::Error& error) {
     TORCH_CHECK(false, path.string(), ": ", error.what_without_backtrace());
   }

@@ -2,11 +2,11 @@
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
+#include <bndbm/names.h>
 
 #include <numbers>
 
 #include "src/storage/file.h"
-#include "src/training/names.h"
 
 namespace bndbm {
 namespace {
@@ -45,6 +45,10 @@ int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest) {
   constexpr int64_t kFewestSteps = 3000;
   const int64_t batches = (rows - 1) / std::max<int64_t>(options.batch_size(), 1) + 1;
   return options.epochs().value_or(std::max(fewest, (kFewestSteps - 1) / batches + 1));
+}
+
+int64_t planned_epochs(const TrainOptions& options, int64_t rows) {
+  return epochs_for(options, rows, 10);
 }
 
 TrainOptions with_defaults(TrainOptions options, double learning_rate) {

@@ -12,8 +12,8 @@
 
 namespace bndbm {
 
-/// The epochs that `options` names, or else the default for that many rows.
-int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest = 10);
+/// The epochs that `options` names, or else at least `fewest` and as many as make 3,000 steps.
+int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest);
 
 /// `options` with this learning rate and a linear schedule, unless it has its own.
 TrainOptions with_defaults(TrainOptions options, double learning_rate);

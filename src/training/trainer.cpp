@@ -1,3 +1,4 @@
+#include <bndbm/names.h>
 #include <bndbm/training/trainer.h>
 
 #include "src/nn/description.h"
@@ -6,7 +7,6 @@
 #include "src/nn/layout.h"
 #include "src/training/ascent.h"
 #include "src/training/divergence.h"
-#include "src/training/names.h"
 #include "src/training/negative_phase.h"
 #include "src/training/pretraining.h"
 #include "src/training/shard_gradients.h"
@@ -77,7 +77,7 @@ class Trainer::Run {
 
   bool fit(const Rows& rows) {
     check_data(rows);
-    const int64_t epochs = epochs_for(options_, rows.size());
+    const int64_t epochs = planned_epochs(options_, rows.size());
     const bool resumes = loop_.begin(settings_of(*model_, options_, epochs), {rows});
     const bool is_new = start(rows);
     const bool pretrains =

@@ -1,5 +1,4 @@
 // Files that earlier releases wrote, against the outputs that those releases gave.
-#include "src/io/any_model.h"
 #include "src/storage/stored.h"
 #include "tests/compatibility/runs.h"
 #include "tests/support/support.h"

@@ -3,7 +3,6 @@
 #include <torch/script.h>
 
 #include "src/directed/description.h"
-#include "src/io/any_model.h"
 #include "src/nn/description.h"
 #include "src/storage/safetensors.h"
 #include "tests/support/process.h"

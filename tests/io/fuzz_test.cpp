@@ -3,7 +3,6 @@
 
 #include <random>
 
-#include "src/io/any_model.h"
 #include "src/io/data/arrays.h"
 #include "src/storage/safetensors.h"
 #include "tests/directed/networks.h"
@@ -102,7 +101,7 @@ TEST_F(Fuzz, Safetensors) {
     std::visit([&](const auto& one) { save(one, folder.path("seed.safetensors")); }, model);
     seeds.push_back(folder.read("seed.safetensors"));
   }
-  expect_survival(seeds, load_any);
+  expect_survival(seeds, [](const std::string& path) { load_any(path); });
 }
 
 TEST_F(Fuzz, NetworksAndTheirStates) {

@@ -3,6 +3,7 @@
 
 #include <ATen/core/Generator.h>
 #include <ATen/core/Tensor.h>
+#include <bndbm/export.h>
 
 #include <map>
 #include <optional>
@@ -29,7 +30,7 @@ struct WeightedPosterior {
 
 /// Rows of `states` hold one state number for each variable, in the order of `variables()`. A name
 /// that matches nothing exactly may differ in letter case.
-class BayesianNetwork {
+class BNDBM_API BayesianNetwork {
  public:
   /// Throws for a cycle, an unknown parent, or a table of the wrong shape or with a row that does
   /// not sum to 1. Rows within 0.0005 a state of that are rescaled.

@@ -21,10 +21,11 @@ struct Normal {
 using RowFunction = std::function<at::Tensor(const at::Tensor&)>;
 
 /// An estimate of E f(z) for each row, [rows], whose autograd gradient is that of the `estimator`.
-at::Tensor expectation(const RowFunction& f, const Normal& normal, int64_t samples,
-                       Estimator estimator, const std::optional<at::Generator>& generator = {});
+BNDBM_API at::Tensor expectation(const RowFunction& f, const Normal& normal, int64_t samples,
+                                 Estimator estimator,
+                                 const std::optional<at::Generator>& generator = {});
 
-class GaussianLayerImpl : public torch::nn::Cloneable<GaussianLayerImpl> {
+class BNDBM_API GaussianLayerImpl : public torch::nn::Cloneable<GaussianLayerImpl> {
  public:
   /// Each takes [rows, inputs] to [rows, units]. A `Sequential` can wrap any module of yours.
   GaussianLayerImpl(torch::nn::Sequential mean, torch::nn::Sequential log_variance);
@@ -61,7 +62,7 @@ struct GaussianOptions {
 };
 
 /// Its `states` are one [rows, units] for the inputs z⁰ and for each layer.
-class GaussianNetworkImpl : public torch::nn::Cloneable<GaussianNetworkImpl> {
+class BNDBM_API GaussianNetworkImpl : public torch::nn::Cloneable<GaussianNetworkImpl> {
  public:
   explicit GaussianNetworkImpl(GaussianOptions options);
   explicit GaussianNetworkImpl(std::vector<GaussianLayer> layers);
@@ -108,7 +109,8 @@ TORCH_MODULE(GaussianNetwork);
 
 /// Raises the estimate of the log-likelihood by Adam. Throws if the run diverges, and returns false
 /// if `should_stop` ended it.
-bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
-         const TrainOptions& options = {}, const std::optional<at::Generator>& generator = {});
+BNDBM_API bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
+                   const TrainOptions& options = {},
+                   const std::optional<at::Generator>& generator = {});
 
 }  // namespace bndbm

@@ -19,7 +19,7 @@ struct SigmoidLayerOptions {
 };
 
 /// Units with p(x | input) = exp(x a) / (2 cosh a), where a = input @ weight + bias.
-class SigmoidLayerImpl : public torch::nn::Cloneable<SigmoidLayerImpl> {
+class BNDBM_API SigmoidLayerImpl : public torch::nn::Cloneable<SigmoidLayerImpl> {
  public:
   explicit SigmoidLayerImpl(const SigmoidLayerOptions& options);
 
@@ -56,7 +56,7 @@ struct SBNOptions {
 /// Its `states` are ±1, one [rows, units] for x⁰ and for each layer. All other rows lie in [0, 1],
 /// where 0 stands for -1. `inputs` of a generative network have no columns. No method builds a
 /// graph.
-class SBNImpl : public torch::nn::Cloneable<SBNImpl> {
+class BNDBM_API SBNImpl : public torch::nn::Cloneable<SBNImpl> {
  public:
   explicit SBNImpl(SBNOptions options);
 
@@ -116,15 +116,16 @@ TORCH_MODULE(SBN);
 /// The mean gradient over these rows, from `samples` draws for each. It tends to that of the
 /// log-likelihood; that of a recognition layer is the wake and the sleep update of reweighted
 /// wake-sleep.
-std::vector<Gradient> gradients(const SBN& model, const at::Tensor& inputs,
-                                const at::Tensor& outputs, int64_t samples,
-                                const std::optional<at::Generator>& generator = {});
+BNDBM_API std::vector<Gradient> gradients(const SBN& model, const at::Tensor& inputs,
+                                          const at::Tensor& outputs, int64_t samples,
+                                          const std::optional<at::Generator>& generator = {});
 
 /// Follow those gradients by Adam, for a generative and for a conditional network. They throw if
 /// the run diverges, and return false if `should_stop` ended it.
-bool fit(const SBN& model, const Rows& data, const TrainOptions& options = {},
-         const std::optional<at::Generator>& generator = {});
-bool fit(const SBN& model, const Rows& inputs, const Rows& outputs,
-         const TrainOptions& options = {}, const std::optional<at::Generator>& generator = {});
+BNDBM_API bool fit(const SBN& model, const Rows& data, const TrainOptions& options = {},
+                   const std::optional<at::Generator>& generator = {});
+BNDBM_API bool fit(const SBN& model, const Rows& inputs, const Rows& outputs,
+                   const TrainOptions& options = {},
+                   const std::optional<at::Generator>& generator = {});
 
 }  // namespace bndbm

@@ -7,11 +7,12 @@
 namespace bndbm {
 
 /// `values` after `steps` mean-field passes over the units that are not known.
-Tensors clamped_mean_field(const EnergyParameters& model, const Tensors& values,
-                           const Tensors& known, int64_t steps);
+BNDBM_API Tensors clamped_mean_field(const EnergyParameters& model, const Tensors& values,
+                                     const Tensors& known, int64_t steps);
 
 /// `states` after `sweeps` Gibbs sweeps over the units that are not known.
-Tensors clamped_gibbs(const EnergyParameters& model, const Tensors& states, const Tensors& known,
-                      int64_t sweeps, const std::optional<at::Generator>& generator = {});
+BNDBM_API Tensors clamped_gibbs(const EnergyParameters& model, const Tensors& states,
+                                const Tensors& known, int64_t sweeps,
+                                const std::optional<at::Generator>& generator = {});
 
 }  // namespace bndbm

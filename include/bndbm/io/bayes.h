@@ -8,14 +8,14 @@
 namespace bndbm {
 
 /// Reads the Bayesian Interchange Format, gzipped or not.
-BayesianNetwork read_bif(const std::filesystem::path& path);
+BNDBM_API BayesianNetwork read_bif(const std::filesystem::path& path);
 
-void write_bif(const BayesianNetwork& network, const std::filesystem::path& path);
+BNDBM_API void write_bif(const BayesianNetwork& network, const std::filesystem::path& path);
 
 /// Reads a CSV file of state names, whose header names every variable, as [rows, variables].
-at::Tensor read_states(const BayesianNetwork& network, const std::filesystem::path& path);
+BNDBM_API at::Tensor read_states(const BayesianNetwork& network, const std::filesystem::path& path);
 
-void write_states(const BayesianNetwork& network, const at::Tensor& states,
-                  const std::filesystem::path& path);
+BNDBM_API void write_states(const BayesianNetwork& network, const at::Tensor& states,
+                            const std::filesystem::path& path);
 
 }  // namespace bndbm

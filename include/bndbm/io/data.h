@@ -26,22 +26,26 @@ struct Dataset {
   std::vector<std::string> labels;     ///< The label column, if one was named.
   std::string index_name;              ///< The header of the index column.
   std::vector<std::string> row_names;  ///< The index column, if there is one.
+  double scale = 1;                    ///< What the file's values were divided by.
+
+  /// What a model that is trained on these rows remembers of them.
+  [[nodiscard]] Schema schema() const { return {columns, image_shape, scale}; }
 };
 
 /// Reads an IDX, NPY or CSV file, gzipped or not. An array that is not gzipped is mapped into
 /// memory, and must not change while its rows are in use. docs/files.md lists what each format may
 /// hold.
-Dataset read_data(const std::filesystem::path& path, const ReadOptions& options = {});
+BNDBM_API Dataset read_data(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Reads the labels of `count` rows from a file with one column.
-std::vector<std::string> read_labels(const std::filesystem::path& path, int64_t count);
+BNDBM_API std::vector<std::string> read_labels(const std::filesystem::path& path, int64_t count);
 
 /// Writes [rows, columns] as `.npy` or `.csv`, atomically. Only CSV has a header of `columns`.
-void write_data(const at::Tensor& rows, const std::filesystem::path& path,
-                const std::vector<std::string>& columns = {});
+BNDBM_API void write_data(const at::Tensor& rows, const std::filesystem::path& path,
+                          const std::vector<std::string>& columns = {});
 
 /// Writes rows in [0, 1] as a PNG grid, atomically. With no `image_shape` the images are square.
-void write_image_grid(const at::Tensor& rows, const std::filesystem::path& path,
-                      const std::vector<int64_t>& image_shape = {});
+BNDBM_API void write_image_grid(const at::Tensor& rows, const std::filesystem::path& path,
+                                const std::vector<int64_t>& image_shape = {});
 
 }  // namespace bndbm

@@ -5,21 +5,42 @@
 #include <bndbm/nn/classifier.h>
 
 #include <filesystem>
+#include <variant>
 
 namespace bndbm {
 
 /// Writes a TorchScript module that runs without this library or, if the name ends in
 /// `.safetensors`, a file that holds no code. The file is replaced atomically.
-void save(const DBM& model, const std::filesystem::path& path);
-void save(const Classifier& model, const std::filesystem::path& path);
-void save(const SBN& model, const std::filesystem::path& path);
-void save(const GaussianNetwork& model, const std::filesystem::path& path);
+BNDBM_API void save(const DBM& model, const std::filesystem::path& path);
+BNDBM_API void save(const Classifier& model, const std::filesystem::path& path);
+BNDBM_API void save(const SBN& model, const std::filesystem::path& path);
+BNDBM_API void save(const GaussianNetwork& model, const std::filesystem::path& path);
 
 /// Read what `save` wrote, on the CPU and in eval mode. A `.pt` file is a program: load only those
 /// that you trust.
-DBM load(const std::filesystem::path& path);
-Classifier load_classifier(const std::filesystem::path& path);
-SBN load_sbn(const std::filesystem::path& path);
-GaussianNetwork load_gaussian(const std::filesystem::path& path);
+BNDBM_API DBM load(const std::filesystem::path& path);
+BNDBM_API Classifier load_classifier(const std::filesystem::path& path);
+BNDBM_API SBN load_sbn(const std::filesystem::path& path);
+BNDBM_API GaussianNetwork load_gaussian(const std::filesystem::path& path);
+
+using AnyModel = std::variant<DBM, Classifier, SBN, GaussianNetwork>;
+
+/// Reads a model of any kind onto `device`. `binarize` replaces the choice that it remembers.
+BNDBM_API AnyModel load_any(const std::filesystem::path& path, at::Device device = at::kCPU,
+                            std::optional<Binarize> binarize = {});
+
+/// Such as "a classifier".
+BNDBM_API const char* kind_of(const AnyModel& model);
+
+/// Throws, naming the file that `model` came from, if it is of another kind.
+template <typename Model>
+Model model_as(const AnyModel& model, const std::filesystem::path& path) {
+  TORCH_CHECK(std::holds_alternative<Model>(model), path.string(), ": expected ",
+              kind_of(Model(nullptr)), ", but it holds ", kind_of(model));
+  return std::get<Model>(model);
+}
+
+/// A saved model's format version, options and count of parameters, as a JSON object.
+BNDBM_API std::string describe_file(const std::filesystem::path& path);
 
 }  // namespace bndbm

@@ -6,7 +6,7 @@
 namespace bndbm {
 
 /// The mean, over all values, of the squared difference between the input and its reconstruction.
-double reconstruction_error(const DBM& model, const at::Tensor& data);
+BNDBM_API double reconstruction_error(const DBM& model, const at::Tensor& data);
 
 /// One hidden layer's mean-field values and signals over some rows.
 struct LayerHealth {
@@ -19,6 +19,9 @@ struct LayerHealth {
 };
 
 /// One entry for each hidden layer, from about 5,000 evenly spread rows of `data`.
-std::vector<LayerHealth> layer_health(const DBM& model, const at::Tensor& data);
+BNDBM_API std::vector<LayerHealth> layer_health(const DBM& model, const at::Tensor& data);
+
+/// A JSON array with an object for each layer, as logs hold it.
+BNDBM_API std::string health_json(const std::vector<LayerHealth>& layers);
 
 }  // namespace bndbm

@@ -18,7 +18,7 @@ struct LikelihoodOptions {
 };
 
 /// Means over rows, in nats.
-struct Likelihood {
+struct BNDBM_API Likelihood {
   Method method = Method::Exact;  ///< `Exact` or `Ais`: where `log_z` comes from.
   LogPartition log_z;
   std::optional<LogPartition> reverse_log_z;
@@ -29,12 +29,14 @@ struct Likelihood {
 
   /// Whether the two directions of AIS differ by over half a nat and by three standard errors.
   [[nodiscard]] bool directions_disagree() const;
+  /// The reasons to doubt these figures, each with its remedy.
+  [[nodiscard]] std::vector<std::string> warnings() const;
 };
 
 /// The likelihood of `data`. Values between 0 and 1 are cut if the model thresholds them, and drawn
 /// once otherwise: only binary rows have a likelihood.
-Likelihood likelihood(const DBM& model, const at::Tensor& data,
-                      const LikelihoodOptions& options = {},
-                      const std::optional<at::Generator>& generator = {});
+BNDBM_API Likelihood likelihood(const DBM& model, const at::Tensor& data,
+                                const LikelihoodOptions& options = {},
+                                const std::optional<at::Generator>& generator = {});
 
 }  // namespace bndbm

@@ -1,17 +1,39 @@
 #pragma once
 
 #include <bndbm/nn/dbm.h>
+#include <bndbm/nn/rows.h>
 
 namespace bndbm {
 
 /// The test accuracy, in percent, of multinomial logistic regression with scikit-learn's default
 /// penalty, run to convergence. Features are [rows, n]; labels are class numbers from 0, [rows].
-double probe(const at::Tensor& train, const at::Tensor& train_labels, const at::Tensor& test,
-             const at::Tensor& test_labels);
+BNDBM_API double probe(const at::Tensor& train, const at::Tensor& train_labels,
+                       const at::Tensor& test, const at::Tensor& test_labels);
 
 /// The control for a probe of `model`: the same sizes and input, weights from N(0, 0.1²) and zero
 /// biases, with the layers above the first normalized on `data`, and no training.
-DBM untrained_control(const DBM& model, const at::Tensor& data,
-                      const std::optional<at::Generator>& generator = {});
+BNDBM_API DBM untrained_control(const DBM& model, const at::Tensor& data,
+                                const std::optional<at::Generator>& generator = {});
+
+struct ProbeOptions {
+  /// "top", "all", or a hidden layer's number from 1.
+  TORCH_ARG(std::string, layer) = "top";
+  TORCH_ARG(bool, controls) = true;
+};
+
+/// Test accuracies in percent.
+struct ProbeResult {
+  int64_t classes = 0;  ///< Among the training labels.
+  double accuracy = 0;
+  std::optional<double> untrained_accuracy;  ///< From the same layer of the `untrained_control`.
+  std::optional<double> raw_accuracy;        ///< From the rows as the model sees them.
+};
+
+/// `probe` of a layer's mean-field values, beside its controls.
+BNDBM_API ProbeResult probe_layer(const DBM& model, const Rows& train,
+                                  const std::vector<std::string>& train_labels, const Rows& test,
+                                  const std::vector<std::string>& test_labels,
+                                  const ProbeOptions& options = {},
+                                  const std::optional<at::Generator>& generator = {});
 
 }  // namespace bndbm

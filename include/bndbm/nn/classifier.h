@@ -17,7 +17,7 @@ struct ClassifierOptions {
 
 /// A DBM's mean-field passes as a differentiable network, with a linear layer on its top layer.
 /// It takes rows in [0, 1], and gradients reach them too.
-class ClassifierImpl : public torch::nn::Cloneable<ClassifierImpl> {
+class BNDBM_API ClassifierImpl : public torch::nn::Cloneable<ClassifierImpl> {
  public:
   /// Starts from a copy of the folded weights of `source`. Unnamed classes are "0", "1" and so on.
   ClassifierImpl(const DBM& source, std::vector<std::string> classes);

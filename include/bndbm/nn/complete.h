@@ -17,8 +17,8 @@ struct CompleteOptions {
 
 /// `visible` with each NaN replaced by the probability that its unit is on, given the row's other
 /// values. Those stay as they are.
-at::Tensor complete(const DBM& model, const at::Tensor& visible,
-                    const CompleteOptions& options = {},
-                    const std::optional<at::Generator>& generator = {});
+BNDBM_API at::Tensor complete(const DBM& model, const at::Tensor& visible,
+                              const CompleteOptions& options = {},
+                              const std::optional<at::Generator>& generator = {});
 
 }  // namespace bndbm

@@ -45,11 +45,16 @@ struct DBMOptions {
   BNDBM_SCHEMA_ARG(columns, schema_.columns);
 };
 
+/// Why a model whose `has_energy()` is false has no likelihood.
+constexpr const char* kNoEnergy =
+    "the paper recipe normalizes with other statistics at every step, so its conditionals belong "
+    "to no single energy and it has no likelihood; the stable and exact recipes have one";
+
 /// A deep Boltzmann machine of binary units.
 ///
 /// Its methods take rows in [0, 1], [rows, size 0] or images of that many pixels. They change
 /// nothing and build no graph, so threads can share a model.
-class DBMImpl : public torch::nn::Cloneable<DBMImpl> {
+class BNDBM_API DBMImpl : public torch::nn::Cloneable<DBMImpl> {
  public:
   explicit DBMImpl(DBMOptions options);
 

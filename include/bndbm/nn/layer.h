@@ -1,6 +1,7 @@
 // The modules that a DBM is made of.
 #pragma once
 
+#include <bndbm/export.h>
 #include <torch/arg.h>
 #include <torch/nn/cloneable.h>
 #include <torch/nn/pimpl.h>
@@ -25,7 +26,7 @@ struct NormalizationOptions {
 /// B(t) = scale * (t - running_mean) / sqrt(running_var + epsilon) + shift.
 ///
 /// The statistics are part of the model's energy, so only training moves them; `forward` does not.
-class NormalizationImpl : public torch::nn::Cloneable<NormalizationImpl> {
+class BNDBM_API NormalizationImpl : public torch::nn::Cloneable<NormalizationImpl> {
  public:
   explicit NormalizationImpl(const NormalizationOptions& options);
 
@@ -65,7 +66,7 @@ struct LayerOptions {
 };
 
 /// A layer of units with its weights from the layer below.
-class LayerImpl : public torch::nn::Cloneable<LayerImpl> {
+class BNDBM_API LayerImpl : public torch::nn::Cloneable<LayerImpl> {
  public:
   explicit LayerImpl(const LayerOptions& options);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <bndbm/export.h>
 #include <bndbm/schema.h>
 
 #include <functional>
@@ -10,7 +11,7 @@ namespace bndbm {
 
 /// A data set that stays as it is stored, such as bytes in a mapped file, and becomes
 /// floating-point a few rows at a time. A tensor converts to it without a copy.
-class Rows {
+class BNDBM_API Rows {
  public:
   Rows() = default;
 

@@ -39,11 +39,12 @@ struct FinetuneResult {
 
 /// Minimizes the cross-entropy of `labels`, class numbers [rows], and leaves the classifier with
 /// the weights of its best epoch. Throws if the run diverges.
-FinetuneResult finetune(Classifier model, const Rows& data, const at::Tensor& labels,
-                        const FinetuneOptions& options = {},
-                        const std::optional<at::Generator>& generator = {});
+BNDBM_API FinetuneResult finetune(Classifier model, const Rows& data, const at::Tensor& labels,
+                                  const FinetuneOptions& options = {},
+                                  const std::optional<at::Generator>& generator = {});
 
 /// How often each true class (row) was guessed as each class (column), int64 [classes, classes].
-at::Tensor confusion_matrix(const at::Tensor& labels, const at::Tensor& guesses, int64_t classes);
+BNDBM_API at::Tensor confusion_matrix(const at::Tensor& labels, const at::Tensor& guesses,
+                                      int64_t classes);
 
 }  // namespace bndbm

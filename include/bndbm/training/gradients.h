@@ -12,6 +12,7 @@ struct Gradient {
 /// Appendix E for each parameter that requires a gradient: the mean over `data` less the mean over
 /// `chains` of the derivative of -energy, with the statistics held fixed. Both hold every layer's
 /// states or probabilities. The `stable` and `paper` recipes leave out the factors γ̄.
-std::vector<Gradient> gradients(const DBM& model, const Tensors& data, const Tensors& chains);
+BNDBM_API std::vector<Gradient> gradients(const DBM& model, const Tensors& data,
+                                          const Tensors& chains);
 
 }  // namespace bndbm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <bndbm/export.h>
 #include <torch/arg.h>
 
 #include <filesystem>
@@ -101,5 +102,8 @@ struct TrainOptions {
   TORCH_ARG(std::optional<int64_t>, samples);
   TORCH_ARG(Estimator, estimator) = Estimator::Reparameterization;
 };
+
+/// The epochs that `fit` takes on so many rows.
+BNDBM_API int64_t planned_epochs(const TrainOptions& options, int64_t rows);
 
 }  // namespace bndbm

@@ -11,7 +11,7 @@ namespace bndbm {
 /// Trains a DBM without autograd. Parameters that require no gradient do not learn.
 ///
 /// A new model takes its visible biases and first statistics from the first data that it sees.
-class Trainer {
+class BNDBM_API Trainer {
  public:
   explicit Trainer(DBM model, const TrainOptions& options = {},
                    const std::optional<at::Generator>& generator = {});

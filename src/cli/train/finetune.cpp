@@ -1,7 +1,4 @@
-#include "src/cli/inputs.h"
-#include "src/cli/labels.h"
 #include "src/cli/train/supervisor.h"
-#include "src/nn/description.h"
 
 namespace bndbm::cli {
 namespace {
@@ -40,39 +37,31 @@ class Finetune : public Command {
 
   Json run(at::Device device) override {
     supervisor_.check_outputs(out_, {model_, data_, labels_});
-    const AnyModel source = load_model(model_, device, binarize_);
+    const AnyModel source = load_any(model_, device, binarize_);
     const bool goes_on = std::holds_alternative<Classifier>(source);
     const DBM machine = goes_on ? nullptr : model_as<DBM>(source, model_);
     const Dataset data = read_inputs(source, data_, reading_);
-    const std::vector<std::string> labels = labels_for(data, labels_);
+    const std::vector<std::string> labels = labels_named(labels_, data);
     Classifier model =
-        goes_on ? std::get<Classifier>(source) : Classifier(machine, distinct_labels(labels));
+        goes_on ? std::get<Classifier>(source) : Classifier(machine, classes_of(labels));
     int64_t& steps = model->options.body().mean_field_steps();
     steps = steps_.value_or(steps);
     as_usage([&] { model->freeze(frozen_); });
-    const at::Tensor numbers = known_class_numbers(labels, model->options.classes());
+    const at::Tensor numbers = class_numbers(labels, model->options.classes());
 
-    const auto measure = [](const Progress& progress) {
-      return progress.valid_accuracy ? Json{{"valid_accuracy", *progress.valid_accuracy}}
-                                     : Json::object();
-    };
     FinetuneResult found;
     Json result{{"out", out_}, {"rows", data.rows.size()}, {"classes", model->options.classes()}};
-    result.update(supervisor_.run([&] {
-      found = finetune(model, data.rows, numbers,
-                       supervisor_.attach(options_, measure, /*always=*/true));
+    result.update(supervisor_.run(model, {}, {}, [&] {
+      found = finetune(model, data.rows, numbers, supervisor_.attach(options_));
       return found.finished;
     }));
-    save(model, out_);
     result.update({{"epochs", found.epochs},
                    {"best_epoch", found.best_epoch},
                    {"valid_rows", found.valid_rows.numel()}});
     if (found.valid_accuracy) {
       result["valid_accuracy"] = *found.valid_accuracy;
     }
-    Json settings = describe(*model);
-    settings.update(result);
-    supervisor_.write_report(out_, settings);
+    supervisor_.finish(model, out_, result);
     return result;
   }
 

@@ -1,7 +1,6 @@
-#include "src/cli/inputs.h"
-#include "src/cli/train/request.h"
+#include "src/cli/train/dbm_flags.h"
+#include "src/cli/train/supervisor.h"
 #include "src/cli/train/world.h"
-#include "src/training/names.h"
 
 namespace bndbm::cli {
 namespace {
@@ -14,46 +13,45 @@ class Train : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments_.emplace(arguments);
-    TrainOptions& training = request_.training;
-    arguments.required("DATA", request_.data, "The rows to train on");
-    arguments.output(request_.out, kModelExtensions, "Where to save the model");
+    arguments.required("DATA", data_, "The rows to train on");
+    arguments.output(out_, kModelExtensions, "Where to save the model");
     arguments.one_of("--model", {"bndbm", "centered", "dbm", "sbn", "gaussian"}, model_,
                      "A batch-normalized, centered or plain Boltzmann machine, or a sigmoid belief "
                      "or Gaussian network",
                      [this](const std::string& word) { model_ = word; });
-    arguments.number("--layers", request_.layers, 0, 1e6,
+    arguments.number("--layers", layers_, 0, 1e6,
                      "Hidden sizes from DATA's side, or 0 for none (default: 500,100; sbn: "
                      "200,200; gaussian: 8)");
-    arguments.choice("--binarize", request_.binarize, kBinarizeNames,
+    arguments.choice("--binarize", binarize_, kBinarizeNames,
                      "What becomes of grey values (default: sample)");
-    arguments.number("--epochs", training.epochs(), 0, 1e7,
+    arguments.number("--epochs", training_.epochs(), 0, 1e7,
                      "Default: 10, or as many as make 3,000 steps");
-    arguments.number("--batch-size", training.batch_size(), 1, 1e9, "Rows in a step");
-    arguments.number("--learning-rate", training.learning_rate(), 1e-12, 1e12,
+    arguments.number("--batch-size", training_.batch_size(), 1, 1e9, "Rows in a step");
+    arguments.number("--learning-rate", training_.learning_rate(), 1e-12, 1e12,
                      "Default: 0.1 for the stable recipe, 0.003 for sbn, else 0.01");
-    arguments.choice("--schedule", training.schedule(), kScheduleNames,
+    arguments.choice("--schedule", training_.schedule(), kScheduleNames,
                      "Default: constant for the paper recipe, else linear");
-    arguments.number("--weight-decay", training.weight_decay(), 0, 10, "The L2 penalty on weights");
-    arguments.text("--valid", request_.valid, "Held-out rows, whose likelihood is tracked");
-    request_.supervisor.declare(arguments);
-    arguments.reading(request_.reading);
+    arguments.number("--weight-decay", training_.weight_decay(), 0, 10,
+                     "The L2 penalty on weights");
+    arguments.text("--valid", valid_, "Held-out rows, whose likelihood is tracked");
+    supervisor_.declare(arguments);
+    arguments.reading(reading_);
 
     Arguments for_dbm = arguments.section(kDbmSection);
-    dbm_.declare(for_dbm, training);
+    dbm_.declare(for_dbm, training_);
     Arguments for_directed = arguments.section(kDirectedSection);
-    for_directed.text("--targets", directed_.targets, kTargetsHelp);
-    for_directed.text("--valid-targets", directed_.valid_targets,
-                      "The file of targets for --valid");
-    for_directed.number("--samples", training.samples(), 1, 1e5,
+    for_directed.text("--targets", targets_, kTargetsHelp);
+    for_directed.text("--valid-targets", valid_targets_, "The file of targets for --valid");
+    for_directed.number("--samples", training_.samples(), 1, 1e5,
                         "Draws for each row (default: 20, or 5 for a generative sbn)");
     Arguments for_gaussian = arguments.section(kGaussianSection);
-    for_gaussian.number("--width", directed_.width, 0, 1e6,
+    for_gaussian.number("--width", width_, 0, 1e6,
                         "Units inside each mean and variance; 0 makes them linear");
-    for_gaussian.choice("--estimator", training.estimator(), kEstimatorNames,
+    for_gaussian.choice("--estimator", training_.estimator(), kEstimatorNames,
                         "How gradients pass through draws");
   }
 
-  Json run(at::Device device) override {
+  void check_usage() const {
     const bool is_dbm = kKindNames.contains(model_);
     for (const auto& [section, applies] : {std::pair(kDbmSection, is_dbm),
                                            {kDirectedSection, !is_dbm},
@@ -61,28 +59,87 @@ class Train : public Command {
       const auto given = arguments_->section(section).first_given();
       require_usage(applies || !given, given.value_or("") + " does not apply to --model " + model_);
     }
-    require_usage(
-        std::ranges::count(request_.layers, 0) == 0 || (!is_dbm && request_.layers.size() == 1),
-        "--layers: expected sizes above 0; only sbn and gaussian may have a lone 0");
-    request_.supervisor.is_first_rank = request_.training.group(join_world()).group().rank == 0;
-    const std::string& data = request_.data;
-    request_.supervisor.check_outputs(
-        request_.out, {data, request_.valid.value_or(data), directed_.targets.value_or(data),
-                       directed_.valid_targets.value_or(data)});
+    require_usage(std::ranges::count(layers_, 0) == 0 || (!is_dbm && layers_.size() == 1),
+                  "--layers: expected sizes above 0; only sbn and gaussian may have a lone 0");
+    require_usage(model_ != "gaussian" || targets_, "--model gaussian needs --targets");
+    require_usage(model_ != "gaussian" || !binarize_,
+                  "--binarize does not apply to --model gaussian");
+    require_usage(valid_ || !valid_targets_, "--valid-targets needs --valid");
+    require_usage(!valid_ || valid_targets_ || !targets_named(targets_).file,
+                  "with --targets in a file, --valid needs --valid-targets");
+  }
 
-    Json result = is_dbm            ? dbm_.run(request_, kKindNames.at(model_), device)
-                  : model_ == "sbn" ? directed_.run_sbn(request_, device)
-                                    : directed_.run_gaussian(request_, device);
+  Json run(at::Device device) override {
+    check_usage();
+    supervisor_.is_first_rank = training_.group(join_world()).group().rank == 0;
+    supervisor_.check_outputs(out_, {data_, valid_.value_or(data_), targets_.value_or(data_),
+                                     valid_targets_.value_or(data_)});
+    const Examples data = read_examples(data_, targets_named(targets_), reading_,
+                                        model_ == "gaussian" ? ValueRange::finite() : ValueRange());
+    Json result = train(new_model(data), data, device);
     result.update(leave_world());
-    return request_.supervisor.is_first_rank ? result : Json();
+    return supervisor_.is_first_rank ? result : Json();
   }
 
  private:
+  [[nodiscard]] AnyModel new_model(const Examples& data) const {
+    if (model_ == "gaussian") {
+      return GaussianNetwork(gaussian_options_for(data, layers_).width(width_));
+    }
+    const Binarize binarize = binarize_.value_or(Binarize::Sample);
+    if (model_ == "sbn") {
+      return SBN(sbn_options_for(data, layers_).binarize(binarize));
+    }
+    DBMOptions options =
+        dbm_.options_for(data.outputs, layers_, kKindNames.at(model_), training_.negative_phase());
+    return as_usage([&] { return DBM(options.binarize(binarize)); });
+  }
+
+  Json train(AnyModel model, const Examples& data, at::Device device) {
+    JournalOptions journal = JournalOptions().pictures(dbm_.pictures);
+    if (valid_) {
+      journal.valid(read_examples_for(model, *valid_, targets_named(valid_targets_), reading_));
+    }
+    std::visit([&](auto& one) { one->to(device); }, model);
+    const TrainOptions training = supervisor_.attach(training_);
+    const Rows& inputs = data.inputs.rows;
+    const Rows& outputs = data.outputs.rows;
+    Json result{{"out", out_},
+                {"rows", outputs.size()},
+                {"epochs", planned_epochs(training, outputs.size())}};
+    Json settings{{"data", data_}, {"batch_size", training.batch_size()}};
+    if (const DBM* dbm = std::get_if<DBM>(&model)) {
+      Trainer trainer = as_usage([&] { return Trainer(*dbm, training); });
+      result.update(supervisor_.run(model, data, journal, [&] { return trainer.fit(outputs); }));
+      settings.update({{"negative_phase", name_of(kPhaseNames, training.negative_phase())},
+                       {"chains", training.chains()},
+                       {"gibbs_steps", training.gibbs_steps()}});
+    } else {
+      result.update(supervisor_.run(model, data, journal, [&] {
+        const SBN* sbn = std::get_if<SBN>(&model);
+        return sbn != nullptr ? fit(*sbn, inputs, outputs, training)
+                              : fit(std::get<GaussianNetwork>(model), inputs, outputs, training);
+      }));
+    }
+    settings.update(result);
+    supervisor_.finish(model, out_, settings);
+    return result;
+  }
+
   std::optional<Arguments> arguments_;
+  std::string data_;
+  std::string out_;
   std::string model_ = "bndbm";
-  TrainRequest request_;
-  DbmTraining dbm_;
-  DirectedTraining directed_;
+  std::vector<int64_t> layers_;
+  std::optional<Binarize> binarize_;
+  std::optional<std::string> valid_;
+  std::optional<std::string> targets_;
+  std::optional<std::string> valid_targets_;
+  int64_t width_ = GaussianOptions(0, {}).width();
+  TrainOptions training_;
+  ReadOptions reading_;
+  DbmFlags dbm_;
+  Supervisor supervisor_;
 };
 
 }  // namespace

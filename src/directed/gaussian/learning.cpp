@@ -1,11 +1,11 @@
 #include <ATen/ATen.h>
+#include <bndbm/names.h>
 
 #include "src/directed/description.h"
 #include "src/directed/gaussian/estimators.h"
 #include "src/nn/input.h"
 #include "src/training/adam.h"
 #include "src/training/divergence.h"
-#include "src/training/names.h"
 
 namespace bndbm {
 namespace {
@@ -85,7 +85,7 @@ bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
   check_at_least("samples", samples, 1);
 
   Loop loop(network, with_defaults(options, kGaussianRate), RandomKey::from(generator));
-  const int64_t epochs = epochs_for(options, outputs.size());
+  const int64_t epochs = planned_epochs(options, outputs.size());
   Json settings = network.options ? describe(network) : Json::object();
   settings.update({{"epochs", epochs},
                    {"samples", samples},

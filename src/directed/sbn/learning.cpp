@@ -164,7 +164,7 @@ bool fit(const SBN& model, const Rows& inputs, const Rows& outputs, const TrainO
   check_samples(network, samples);
 
   Loop loop(network, with_defaults(options, kSbnRate), RandomKey::from(generator));
-  const int64_t epochs = epochs_for(options, outputs.size());
+  const int64_t epochs = planned_epochs(options, outputs.size());
   Json settings = describe(network);
   settings.update({{"epochs", epochs}, {"samples", samples}});
   loop.begin(settings, generates ? std::vector{outputs} : std::vector{inputs, outputs});

@@ -156,8 +156,8 @@ Dataset parse_csv(std::string_view text, const ReadOptions& options) {
       table.row_names.push_back(without_guard(cells[roles.index]));
     }
   } while (records.next(cells));
-  table.rows =
-      Rows(values.finish().view({-1, std::ssize(roles.values)}), options.scale().value_or(1));
+  table.scale = options.scale().value_or(1);
+  table.rows = Rows(values.finish().view({-1, std::ssize(roles.values)}), table.scale);
   return table;
 }
 

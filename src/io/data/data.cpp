@@ -16,7 +16,8 @@ Dataset from_array(const at::Tensor& array, const ReadOptions& options) {
   const bool holds_pixels =
       !options.scale() && array.scalar_type() == at::kByte && array.amax().item<int>() > 1;
   Dataset data;
-  data.rows = Rows(array, options.scale().value_or(holds_pixels ? 255 : 1));
+  data.scale = options.scale().value_or(holds_pixels ? 255 : 1);
+  data.rows = Rows(array, data.scale);
   // [N, H, W], with perhaps one channel on either side.
   const at::Tensor image = array.dim() == 4 ? array[0].squeeze(0).squeeze(-1) : array[0];
   if (image.dim() == 2) {

@@ -7,6 +7,9 @@
 
 namespace bndbm {
 
+/// Results are computed and written so many rows at a time.
+constexpr int64_t kRowsWrittenAtOnce = 8000;
+
 /// Writes a table as `.npy` or `.csv` a few rows at a time. Only CSV holds the text.
 class TableWriter {
  public:

@@ -1,10 +1,9 @@
-#include "src/cli/train/log.h"
+#include "src/workflow/log.h"
 
-#include <filesystem>
+namespace bndbm {
 
-namespace bndbm::cli {
-
-EpochLog::EpochLog(std::optional<std::string> path, bool resumes) : path_(std::move(path)) {
+EpochLog::EpochLog(std::optional<std::filesystem::path> path, bool resumes)
+    : path_(std::move(path)) {
   std::ifstream earlier(resumes ? path_.value_or("") : "");
   // A killed run may have left half a line.
   for (std::string text; std::getline(earlier, text) && !earlier.eof();) {
@@ -21,7 +20,7 @@ void EpochLog::add(const Json& line) {
     lines_.pop_back();
   }
   lines_.push_back(line);
-  if (!path_) {
+  if (!path_ || failed_) {
     return;
   }
   std::error_code not_cut;
@@ -31,10 +30,12 @@ void EpochLog::add(const Json& line) {
     std::filesystem::resize_file(*path_, earlier_sizes_[lines_.size() - 1], not_cut);
   }
   file_ << line.dump() << '\n';
-  if (not_cut || !file_.flush()) {
-    warn("the log cannot be written; training goes on without it");
-    path_.reset();
-  }
+  failed_ = not_cut || !file_.flush();
 }
 
-}  // namespace bndbm::cli
+void EpochLog::check() const {
+  TORCH_CHECK(!failed_, "cannot write all of the log ", path_->string(),
+              ", though training went on to its end; check that its disk has room");
+}
+
+}  // namespace bndbm

@@ -1,0 +1,39 @@
+// Files as a model takes them: matched to its schema, and checked once. Errors name the file.
+#pragma once
+
+#include <bndbm/io/data.h>
+#include <bndbm/io/model.h>
+
+namespace bndbm {
+
+/// Whether the model draws and scores outputs given inputs.
+BNDBM_API bool is_conditional(const AnyModel& model);
+
+/// The rows that the model's `forward` takes. Named columns are put in the model's order.
+BNDBM_API Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
+                              const ReadOptions& options = {});
+
+/// Where a conditional model's outputs are: in a file of their own, or in columns of the data.
+struct Targets {
+  std::optional<std::filesystem::path> file = {};
+  std::vector<std::string> columns = {};
+
+  [[nodiscard]] bool empty() const { return !file && columns.empty(); }
+};
+
+/// What a model learns from or is scored on. Unless it is conditional, `inputs` have no columns.
+struct Examples {
+  Dataset inputs;
+  Dataset outputs;
+};
+
+/// Examples for a model that is yet to be made, whose values must lie in the `range`.
+BNDBM_API Examples read_examples(const std::filesystem::path& path, const Targets& targets = {},
+                                 const ReadOptions& options = {}, ValueRange range = {});
+
+/// Examples for `model`. With no `targets`, a conditional one finds them by the names that it
+/// knows.
+BNDBM_API Examples read_examples_for(const AnyModel& model, const std::filesystem::path& path,
+                                     const Targets& targets = {}, const ReadOptions& options = {});
+
+}  // namespace bndbm

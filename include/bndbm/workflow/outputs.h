@@ -1,0 +1,54 @@
+// What a model makes of a data set, written a few rows at a time. The extension of `out` chooses
+// the format, and the file is replaced atomically.
+#pragma once
+
+#include <bndbm/nn/complete.h>
+#include <bndbm/workflow/inputs.h>
+
+namespace bndbm {
+
+/// Throws, before any work is done, if `out` cannot be written or is one of the `inputs`.
+BNDBM_API void check_output(const std::filesystem::path& out,
+                            const std::vector<std::filesystem::path>& inputs);
+
+/// The values of a `layer` for each row: "top", "all" side by side, or a number from 1 beside the
+/// data.
+BNDBM_API at::Tensor features(const AnyModel& model, const Rows& rows,
+                              const std::string& layer = "top");
+
+/// Writes those, and returns their count of columns.
+BNDBM_API int64_t write_features(const AnyModel& model, const Dataset& data,
+                                 const std::filesystem::path& out,
+                                 const std::string& layer = "top");
+
+/// Writes each class's probability, and in CSV the row's id and best label before them. Returns the
+/// best class numbers.
+BNDBM_API at::Tensor write_predictions(const Classifier& model, const Dataset& data,
+                                       const std::filesystem::path& out);
+
+struct Completed {
+  int64_t rows = 0;
+  int64_t filled_cells = 0;
+};
+
+/// Writes the file `data` again, in its own scale and layout, with its gaps filled by `complete`.
+BNDBM_API Completed complete_file(const DBM& model, const std::filesystem::path& data,
+                                  const std::filesystem::path& out, const ReadOptions& reading = {},
+                                  const CompleteOptions& options = {},
+                                  const std::optional<at::Generator>& generator = {});
+
+struct SampleOptions {
+  /// By default 100, or 1 for each row of `inputs`.
+  TORCH_ARG(std::optional<int64_t>, count);
+  /// The Gibbs sweeps of each of a Boltzmann machine's chains.
+  TORCH_ARG(int64_t, steps) = 2000;
+  /// What a conditional model draws for.
+  TORCH_ARG(std::optional<Rows>, inputs);
+};
+
+/// Writes samples, or in a `.png` grid their probabilities. Returns their count.
+BNDBM_API int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
+                                const SampleOptions& options = {},
+                                const std::optional<at::Generator>& generator = {});
+
+}  // namespace bndbm

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "src/cli/command.h"
+
+namespace bndbm::cli {
+
+/// The options of `bndbm train` that only a Boltzmann machine has.
+class DbmFlags {
+ public:
+  void declare(Arguments& arguments, TrainOptions& training);
+
+  /// The library's defaults for the data, and over them what the command line gives.
+  [[nodiscard]] DBMOptions options_for(const Dataset& data, const std::vector<int64_t>& hidden,
+                                       Kind kind, NegativePhase phase) const;
+
+  std::optional<std::string> pictures;
+
+ private:
+  DBMOptions model_{std::vector<int64_t>()};
+  std::vector<int64_t> normalized_;
+  std::optional<bool> learn_scale_;
+};
+
+}  // namespace bndbm::cli

@@ -1,0 +1,75 @@
+// A probe of a model's layer, and of what it must beat.
+#include <bndbm/measures/probe.h>
+#include <bndbm/nn/classes.h>
+
+#include <set>
+
+#include "src/nn/checked.h"
+#include "src/nn/input.h"
+#include "src/nn/layer_choice.h"
+#include "src/training/statistics.h"
+
+namespace bndbm {
+namespace {
+
+DBM control_for(const DBM& model, const Rows& rows, const std::optional<at::Generator>& generator) {
+  const at::NoGradGuard no_grad;
+  DBM control(DBMOptions(model->options.sizes())
+                  .unit_kinds(model->options.unit_kinds())
+                  .recipe(Recipe::Paper)
+                  .binarize(model->options.binarize())
+                  .mean_field_steps(model->options.mean_field_steps()));
+  for (const Layer& layer : control->layers) {
+    if (layer->weight.defined()) {
+      layer->weight.normal_(0, 0.1, generator);
+    }
+  }
+  control->to(model->initialized.device(), model->layers[0]->bias.scalar_type());
+  initialize(*control, rows, RandomKey::from(generator));
+  control->eval();
+  return control;
+}
+
+}  // namespace
+
+DBM untrained_control(const DBM& model, const at::Tensor& data,
+                      const std::optional<at::Generator>& generator) {
+  return control_for(model, checked_rows(model->options, data), generator);
+}
+
+ProbeResult probe_layer(const DBM& model, const Rows& train,
+                        const std::vector<std::string>& train_labels, const Rows& test,
+                        const std::vector<std::string>& test_labels, const ProbeOptions& options,
+                        const std::optional<at::Generator>& generator) {
+  check_rows(model->options, train);
+  check_rows(model->options, test);
+  std::vector<std::string> classes = classes_of(train_labels);
+  const int64_t known = std::ssize(classes);
+  TORCH_CHECK(known >= 2, "the training labels have only one class; a probe needs two or more");
+  // A class that only the test rows have is never guessed, and so counts as wrong.
+  const std::set<std::string> trained(classes.begin(), classes.end());
+  const std::vector<std::string> tested = classes_of(test_labels);
+  std::ranges::copy_if(tested, std::back_inserter(classes),
+                       [&](const std::string& name) { return !trained.contains(name); });
+  TORCH_CHECK(classes.size() < known + tested.size(), "no test label, such as '", classes.back(),
+              "', is among the training labels, such as '", classes.front(), "'; spell them alike");
+
+  const auto score = [&](const std::function<at::Tensor(const at::Tensor&)>& features) {
+    return probe(train.map(features), class_numbers(train_labels, classes), test.map(features),
+                 class_numbers(test_labels, classes));
+  };
+  const auto score_model = [&](const DBM& source) {
+    return score([&](const at::Tensor& rows) {
+      return chosen_layer(checked::mean_field(*source, rows), options.layer());
+    });
+  };
+  ProbeResult result{known, score_model(model), {}, {}};
+  if (options.controls()) {
+    result.untrained_accuracy = score_model(control_for(model, train, generator));
+    result.raw_accuracy =
+        score([&](const at::Tensor& rows) { return inference_input(*model, rows); });
+  }
+  return result;
+}
+
+}  // namespace bndbm

@@ -1,0 +1,161 @@
+#include <bndbm/inference/partition.h>
+#include <bndbm/measures/health.h>
+#include <bndbm/measures/likelihood.h>
+#include <bndbm/workflow/journal.h>
+#include <c10/util/overloaded.h>
+
+#include "src/directed/description.h"
+#include "src/engine/partition.h"
+#include "src/io/report.h"
+#include "src/nn/description.h"
+#include "src/nn/fold.h"
+#include "src/nn/input.h"
+#include "src/storage/file.h"
+#include "src/training/loop.h"
+#include "src/workflow/log.h"
+
+namespace bndbm {
+namespace {
+
+// About so many rows of the data and of the held-out data are measured after an epoch.
+constexpr int64_t kRowsMeasured = 1000;
+
+// A short run of AIS with the same random numbers each time: good for a trend, but optimistic.
+double quick_bound(const DBM& model, const at::Tensor& rows) {
+  constexpr double kMostBitsEnumerated = 14;
+  const bool small = enumerated_bits(fold(*model)) <= kMostBitsEnumerated;
+  const auto options = LikelihoodOptions()
+                           .method(small ? Method::Exact : Method::Ais)
+                           .ais(AisOptions().chains(32).temperatures(2000))
+                           .reverse(false)
+                           .samples(1);
+  return likelihood(model, rows, options, generator_for({})).bound;
+}
+
+Json measure_dbm(const DBM& model, const Examples& data, const std::optional<Examples>& held_out,
+                 const Progress& progress) {
+  constexpr int64_t kMostBounds = 20;
+  const at::Tensor train = spread_rows(data.outputs.rows, kRowsMeasured);
+  Json line{{"reconstruction_error", reconstruction_error(model, train)}};
+  if (held_out) {
+    const at::Tensor valid = spread_rows(held_out->outputs.rows, kRowsMeasured);
+    line["valid_reconstruction_error"] = reconstruction_error(model, valid);
+    const int64_t interval = (progress.epochs - 1) / kMostBounds + 1;
+    if (model->has_energy() && (progress.epochs - progress.epoch) % interval == 0) {
+      line["valid_bound"] = quick_bound(model, valid);
+    }
+  }
+  line["layers"] = Json::parse(health_json(layer_health(model, train)));
+  return line;
+}
+
+template <typename Model>
+Json measure_directed(Model model, const Examples& data, const std::optional<Examples>& held_out) {
+  constexpr int64_t kSamplesMeasured = 20;
+  const auto mean_of = [&](const Examples& some) {
+    const Estimate found = model->log_likelihood(spread_rows(some.inputs.rows, kRowsMeasured),
+                                                 spread_rows(some.outputs.rows, kRowsMeasured),
+                                                 kSamplesMeasured, generator_for({}));
+    return found.value.mean().item<double>();
+  };
+  Json line{{"log_likelihood", mean_of(data)}};
+  if (held_out) {
+    line["valid_log_likelihood"] = mean_of(*held_out);
+  }
+  return line;
+}
+
+}  // namespace
+
+struct Journal::State {
+  [[nodiscard]] Json measure(const Progress& progress) const {
+    const auto& valid = options.valid();
+    return std::visit(
+        c10::overloaded([&](const DBM& one) { return measure_dbm(one, data, valid, progress); },
+                        [&](const Classifier&) {
+                          const auto& accuracy = progress.valid_accuracy;
+                          return accuracy ? Json{{"valid_accuracy", *accuracy}} : Json::object();
+                        },
+                        [&](const auto& one) { return measure_directed(one, data, valid); }),
+        model);
+  }
+
+  [[nodiscard]] bool has_pictures() const {
+    const DBM* dbm = std::get_if<DBM>(&model);
+    return dbm != nullptr &&
+           !picture_shape(data.outputs.rows.width(), (*dbm)->options.image_shape()).empty();
+  }
+
+  AnyModel model;
+  Examples data;
+  JournalOptions options;
+  EpochLog log{options.log(), options.resumes()};
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+};
+
+Journal::Journal(AnyModel model, Examples data, JournalOptions options)
+    : state_(new State{std::move(model), std::move(data), std::move(options)}) {
+  if (const auto& folder = state_->options.pictures()) {
+    TORCH_CHECK(state_->has_pictures(), "rows of ", state_->data.outputs.rows.width(),
+                " values are not pictures of a known shape; leave out --pictures");
+    std::filesystem::create_directories(*folder);
+    check_writable(*folder / "samples.png");
+  }
+}
+
+Journal::~Journal() = default;
+
+void Journal::operator()(const Progress& progress) {
+  const JournalOptions& options = state_->options;
+  const bool is_wanted =
+      options.valid() || options.log() || options.report() || progress.valid_accuracy;
+  if (!is_wanted || !progress.ends_epoch || progress.pretraining_layer > 0) {
+    return;
+  }
+  const at::NoGradGuard no_grad;
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - state_->start;
+  Json line{{"epoch", progress.epoch},
+            {"step", progress.step},
+            {"seconds", taken.count()},
+            {"learning_rate", progress.learning_rate}};
+  line.update(state_->measure(progress));
+  state_->log.add(line);
+}
+
+std::vector<std::pair<std::string, double>> Journal::held_out() const {
+  const std::vector<Json>& lines = state_->log.lines();
+  std::vector<std::pair<std::string, double>> found;
+  for (const char* name :
+       {"valid_accuracy", "valid_log_likelihood", "valid_bound", "valid_reconstruction_error"}) {
+    if (!lines.empty() && lines.back().contains(name) && lines.back()[name].is_number()) {
+      found.emplace_back(name, lines.back()[name].get<double>());
+    }
+  }
+  return found;
+}
+
+void Journal::finish(const std::string& title, const std::string& settings) const {
+  const JournalOptions& options = state_->options;
+  std::vector<Picture> pictures;
+  if ((options.pictures() || options.report()) && state_->has_pictures()) {
+    pictures = model_pictures(std::get<DBM>(state_->model),
+                              state_->data.outputs.rows.slice(0, kRowsMeasured));
+  }
+  for (const Picture& picture : pictures) {
+    if (options.pictures()) {
+      write_file(*options.pictures() / (picture.name + ".png"), picture.png);
+    }
+  }
+  if (options.report()) {
+    Json shown = Json::parse(settings);
+    shown.update(std::visit([](const auto& one) { return describe(*one); }, state_->model));
+    for (const std::string side : {"", "input_", "output_"}) {
+      shown.erase(side + "columns");
+      shown.erase(side + "schema");
+    }
+    write_file(*options.report(), format_report(title, shown, state_->log.lines(), pictures));
+  }
+  state_->log.check();
+}
+
+}  // namespace bndbm
