@@ -9,19 +9,13 @@ from boltzmann import ACCURACY_SHARED, feature_training
 from lab import NAMES, Lab, Result, Table
 
 PRETRAINED = Path(__file__).parents[2] / "examples/pretrained/fashion-mnist.pt"
-MANY = "--dropout 0.1 --label-smoothing 0.1 --mean-field-steps 2"
+MANY = "--dropout 0.1 --label-smoothing 0.1 --mean-field-steps 2 --learning-rate 0.004"
 FEW = "--label-smoothing 0.2"
 FOR_FEW = f"--layers 1000,300 {ACCURACY_SHARED} --epochs 35 --learning-rate 0.25"
-# By data, layers and labels: the options from the trained start and from the random one.
+# By data, layers and labels: the trained start's options and, if they differ, the random one's.
 FINETUNING = {
-    ("mnist", "500,500", 60000): (
-        f"{MANY} --epochs 40 --input-dropout 0.25 --learning-rate 0.004",
-        f"{MANY} --epochs 40 --input-dropout 0.25 --learning-rate 0.004",
-    ),
-    ("fashion", "500,500", 60000): (
-        f"{MANY} --epochs 25 --input-dropout 0.1 --learning-rate 0.004",
-        f"{MANY} --epochs 25 --input-dropout 0.1 --learning-rate 0.004",
-    ),
+    ("mnist", "500,500", 60000): (f"{MANY} --epochs 40 --input-dropout 0.25",),
+    ("fashion", "500,500", 60000): (f"{MANY} --epochs 25 --input-dropout 0.1",),
     ("mnist", "1000,300", 1000): (
         f"{FEW} --epochs 60 --input-dropout 0.2 --learning-rate 0.01 --dropout 0"
         " --mean-field-steps 12 --freeze 2",
@@ -50,7 +44,7 @@ def finetune_table(lab: Lab) -> Table:
 
     def score(cell: tuple[str, str, int], seed: int, trained: bool) -> Result:
         source = start(cell, trained)
-        options = f"{FINETUNING[cell][not trained]} --validation 0 --seed {seed}"
+        options = f"{FINETUNING[cell][0 if trained else -1]} --validation 0 --seed {seed}"
         tuned = lab.run(["finetune", source["out"], *files[cell, seed]], options)
         rows, truth = lab.labelled(cell[0], "test")
         found = lab.run(["predict", tuned["out"], rows, "--labels", truth], "")

@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "torch_ops/cpu/dense-inl.h"
-#include "torch_ops/cpu/two_way-inl.h"
+#include "torch_ops/cpu/weight_copies-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
@@ -28,6 +28,21 @@ HWY_INLINE void for_each_panel(int64_t columns, const Work& work) {
   }
 }
 
+// The same on all threads, for panels that are `depth` rows long.
+template <typename Work>
+void for_each_panel_in_parallel(int64_t columns, int64_t depth, const Work& work) {
+  const int64_t panels = divide_up(divide_up(columns, kLanes), kTileVectors);
+  parallel(panels, depth * kTileVectors * kLanes, [&](int64_t begin, int64_t end) HWY_ATTR {
+    int64_t panel = 0;
+    for_each_panel(columns, [&](int64_t left, int64_t width) HWY_ATTR {
+      if (panel >= begin && panel < end) {
+        work(left, width);
+      }
+      ++panel;
+    });
+  });
+}
+
 // A matrix and its transpose, each as one panel after another, so that a tile reads in order.
 struct Panels {
   float* up;
@@ -37,15 +52,16 @@ struct Panels {
 Panels copy_as_panels(Input weight, Workspace& workspace) {
   const Panels copy{workspace.take<float>(weight.rows * padded<float>(weight.columns)),
                     workspace.take<float>(weight.columns * padded<float>(weight.rows))};
-  for_each_panel(weight.columns, [&](int64_t left, int64_t width) HWY_ATTR {
-    float* to = copy.up + left * weight.rows;
-    for (int64_t row = 0; row < weight.rows; ++row) {
-      for (int64_t column = left; column < left + width; column += kLanes, to += kLanes) {
-        hn::Store(load(weight.row(row) + column, weight.columns - column), kFloats, to);
-      }
-    }
-  });
-  for_each_panel(weight.rows, [&](int64_t top, int64_t width) HWY_ATTR {
+  for_each_panel_in_parallel(
+      weight.columns, weight.rows, [&](int64_t left, int64_t width) HWY_ATTR {
+        float* to = copy.up + left * weight.rows;
+        for (int64_t row = 0; row < weight.rows; ++row) {
+          for (int64_t column = left; column < left + width; column += kLanes, to += kLanes) {
+            hn::Store(load(weight.row(row) + column, weight.columns - column), kFloats, to);
+          }
+        }
+      });
+  for_each_panel_in_parallel(weight.rows, weight.columns, [&](int64_t top, int64_t width) HWY_ATTR {
     transpose({weight.row(top), std::min(width, weight.rows - top), weight.columns},
               {copy.down + top * weight.columns, weight.columns, width});
   });
@@ -75,8 +91,8 @@ void gather(const MeanFieldCall& call, const std::vector<Panels>& weights,
   });
 }
 
-void settle_block(const MeanFieldCall& call, const std::vector<Panels>& weights, int64_t top,
-                  int64_t rows) {
+void mean_field_block(const MeanFieldCall& call, const std::vector<Panels>& weights, int64_t top,
+                      int64_t rows) {
   const size_t layers = call.values.size();
   Workspace workspace;
   std::vector<Output> values;
@@ -94,6 +110,7 @@ void settle_block(const MeanFieldCall& call, const std::vector<Panels>& weights,
       const bool alike = step == 0 && layer == 0;
       gather(call, weights, values, layer, alike ? 1 : rows);
       const int64_t units = call.values[layer].columns;
+      // Backwards, so that those shared sums are the last to be overwritten.
       for (int64_t row = rows - 1; row >= 0; --row) {
         const float* fixed = layer == 0 ? call.signal.row(top + row) : call.biases[layer - 1];
         const float* sent = values[layer].row(alike ? 0 : row);
@@ -119,7 +136,7 @@ void mean_field(const MeanFieldCall& call) {
   parallel_with_copies(call.weights, copy_as_panels, call.signal.rows,
                        [&](const auto& weights, int64_t begin, int64_t end) HWY_ATTR {
                          for (int64_t top = begin; top < end; top += kBlockRows) {
-                           settle_block(call, weights, top, std::min(kBlockRows, end - top));
+                           mean_field_block(call, weights, top, std::min(kBlockRows, end - top));
                          }
                        });
 }

@@ -1,9 +1,9 @@
-// Weights laid out for use in both directions, included once for each instruction set.
-#if defined(BNDBM_TWO_WAY_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef BNDBM_TWO_WAY_INL_H
-#undef BNDBM_TWO_WAY_INL_H
+// What the kernels share to lay weights out anew, included once for each instruction set.
+#if defined(BNDBM_WEIGHT_COPIES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BNDBM_WEIGHT_COPIES_INL_H
+#undef BNDBM_WEIGHT_COPIES_INL_H
 #else
-#define BNDBM_TWO_WAY_INL_H
+#define BNDBM_WEIGHT_COPIES_INL_H
 #endif
 
 #include "torch_ops/cpu/vector-inl.h"
@@ -61,47 +61,6 @@ HWY_INLINE void transpose(Input from, Output to) {
       }
     }
   }
-}
-
-/// A weight matrix and its transpose, in aligned rows that are padded with zeros.
-template <typename T>
-struct TwoWay {
-  T* up;    ///< One row for each unit below.
-  T* down;  ///< One row for each unit above.
-  int64_t up_stride;
-  int64_t down_stride;
-};
-
-/// Copies `weight` both ways. `convert(floats, to)` stores one vector as T.
-template <typename T, typename Convert>
-TwoWay<T> copy_two_way(Input weight, Workspace& workspace, const Convert& convert) {
-  // A band of rows becomes one whole cache line in each row of the transpose.
-  constexpr auto kBand = kCacheLine / static_cast<int64_t>(sizeof(T));
-  const int64_t bands = divide_up(weight.rows, kBand);
-  const int64_t width = divide_up(weight.columns, kBand) * kBand;
-  const int64_t up_stride = padded<T>(weight.columns);
-  const int64_t down_stride = padded<T>(weight.rows);
-  const TwoWay<T> copy{workspace.take<T>(bands * kBand * up_stride),
-                       workspace.take<T>(width * down_stride), up_stride, down_stride};
-  parallel(bands, kBand * width, [&](int64_t begin, int64_t end) HWY_ATTR {
-    for (int64_t top = begin * kBand; top < end * kBand; top += kBand) {
-      for (int64_t row = top; row < top + kBand; ++row) {
-        T* to = copy.up + row * up_stride;
-        int64_t column = 0;
-        for (; row < weight.rows && column < weight.columns; column += kLanes) {
-          convert(load(weight.row(row) + column, weight.columns - column), to + column);
-        }
-        std::fill(to + column, to + width, T{0});
-      }
-      for (int64_t column = 0; column < weight.columns; column += kBlock<T>) {
-        for (int64_t row = top; row < top + kBand; row += kBlock<T>) {
-          transpose_block(copy.up + row * up_stride + column, up_stride,
-                          copy.down + column * down_stride + row, down_stride);
-        }
-      }
-    }
-  });
-  return copy;
 }
 
 /// Splits `rows` over the threads, and calls `work(copies of weights, begin, end)`. Each is made by
