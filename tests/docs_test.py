@@ -1,4 +1,4 @@
-"""Checks that the docs' code is taken from files that run, and that they name each flag."""
+"""Checks the docs' links and flags, and that their Python and CMake come from files that run."""
 
 import re
 import subprocess
@@ -31,7 +31,7 @@ code = squeezed("".join(path.read_text() for path in SOURCES))
 faults = []
 for page in PAGES:
     text = page.read_text()
-    for block in re.findall(r"```(?:cpp|python|cmake)\n(.*?)```", text, re.S):
+    for block in re.findall(r"```(?:python|cmake)\n(.*?)```", text, re.S):
         faults += [
             f"{page.name}: {line}" for line in block.splitlines() if squeezed(line) not in code
         ]

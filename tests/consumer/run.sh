@@ -22,8 +22,13 @@ rm -r archive
 printf '0,1,1\n1,0,0\n' >rows.csv
 env -i package/bin/bndbm train rows.csv --layers 4 --epochs 5 --out rows.pt
 env -i package/bin/bndbm info package/share/bndbm/pretrained/fashion-mnist.pt
+python3 source/doc_blocks.py "$root" more
+cp "$root/tests/compatibility/first_release.cpp" more/program_first_release.cpp
 # The package alone must be enough to find LibTorch.
-CMAKE_PREFIX_PATH= build_and_run installed -DCMAKE_PREFIX_PATH="$work/package"
+CMAKE_PREFIX_PATH= build_and_run installed -DCMAKE_PREFIX_PATH="$work/package" -DMORE_SOURCES="$work/more"
+for program in installed/program_*; do
+  env -i "$program"
+done
 
 mkdir -p other/lib other/include/torch/headeronly
 touch other/lib/libtorch_cpu.so
