@@ -217,6 +217,38 @@ TEST(Kernels, SaturatedSignalsAreCertain) {
   });
 }
 
+TEST(Kernels, PassNanOnAsTheReferenceDoes) {
+  compare(5e-5, [](Shape shape, Layout layout) {
+    const auto spoiled = [&](const Tensor& values) {
+      const Tensor copy = values.contiguous().clone();
+      copy.view(-1)[copy.numel() / 2] = NAN;
+      return layout(copy);
+    };
+    const Stack stack(shape, 2, layout);
+    const Tensor signal = spoiled(torch::randn({shape.rows, shape.inputs}));
+    const auto [states, odd] = ops::gibbs(
+        stack.states, stack.weights, {stack.biases[0], spoiled(stack.biases[1])}, 2, false, {1});
+    const Tensors results{
+        ops::draw(signal, {}),
+        ops::sigmoid_draw(signal, {}),
+        ops::softplus_sum(signal),
+        ops::product(signal, stack.weights[0]),
+        ops::product(stack.states[0], spoiled(stack.weights[0])),
+        std::get<1>(ops::margins(spoiled(stack.weights[0]), stack.biases[0], stack.biases[1])),
+        std::get<0>(ops::moments(stack.states[0], spoiled(stack.states[1]),
+                                 layout(torch::ones({shape.rows})), stack.starts[0],
+                                 stack.starts[1])),
+        ops::mean_field(signal, {}, {}, {}, 1)[0],
+        ops::mean_field(signal, stack.weights, {stack.biases[1]}, {stack.starts[1]}, 2)[1],
+        odd[0]};
+    Tensors marks =
+        c10::fmap(results, [](const Tensor& one) { return one.isnan().to(torch::kFloat); });
+    marks.push_back(results[1].masked_select(signal.isnan()));
+    marks.push_back(states[1].masked_select(odd[0].isnan()));
+    return marks;
+  });
+}
+
 TEST(Kernels, MetaGivesShapesWithoutData) {
   const Stack stack({5, 3, 4}, 3, [](const Tensor& tensor) { return tensor.to(torch::kMeta); });
   const auto [states, odd] = ops::gibbs(stack.states, stack.weights, stack.biases, 2, true, {});

@@ -20,8 +20,9 @@ void draw(const DrawCall& call) {
       float* states = call.states.row(row);
       for (int64_t unit = 0; unit < units; unit += kLanes) {
         const Floats input = load(inputs + unit, units - unit);
-        const Flags on =
-            call.is_signal ? uniforms.sigmoid_draw(input) : hn::Lt(uniforms.next(), input);
+        const Flags on = call.is_signal
+                             ? hn::And(uniforms.sigmoid_draw(input), hn::Eq(input, input))
+                             : hn::Lt(uniforms.next(), input);
         store(ones_where(on), states + unit, units - unit);
       }
     }
@@ -36,7 +37,7 @@ HWY_INLINE Floats softplus(Floats signal) {
   for (const float coefficient : {2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F}) {
     series = hn::MulAdd(series, hn::Mul(z, z), all(coefficient));
   }
-  return hn::MulAdd(series, z, hn::Max(all(0), signal));
+  return keep_nan(signal, hn::MulAdd(series, z, hn::Max(all(0), signal)));
 }
 
 void softplus_sum(Input signal, double* sums) {

@@ -314,11 +314,21 @@ bool is_binary(Input states) {
   return hn::AllFalse(kFloats, grey);
 }
 
+bool has_nan(const float* values, int64_t size) {
+  Flags numbers = hn::FirstN(kFloats, kLanes);
+  for (int64_t i = 0; i < size; i += kLanes) {
+    const Floats some = load(values + i, size - i);
+    numbers = hn::And(numbers, hn::Eq(some, some));
+  }
+  return !hn::AllTrue(kFloats, numbers);
+}
+
 bool gibbs(const GibbsCall& call) {
   int64_t units = 0;
   for (size_t layer = 0; layer < call.states.size(); ++layer) {
     units += call.states[layer].columns;
-    if (layer % 2 == 1 && !is_binary(call.states[layer])) {
+    if (has_nan(call.biases[layer], call.states[layer].columns) ||
+        (layer % 2 == 1 && !is_binary(call.states[layer]))) {
       return false;
     }
   }

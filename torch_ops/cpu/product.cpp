@@ -104,8 +104,10 @@ HWY_INLINE Floats load_weights(const ProductCall& call, int64_t row, int64_t col
                        all(call.row_scales[row]));
 }
 
-void build_tables(const ProductCall& call, int64_t first, int64_t left,
+// Returns whether all the weights are finite.
+bool build_tables(const ProductCall& call, int64_t first, int64_t left,
                   float* HWY_RESTRICT tables) {
+  Floats zero_if_finite = all(0);
   for (int64_t group = 0; group < kGroups; ++group) {
     for (int64_t offset = 0; offset < kPanel; offset += kLanes) {
       Floats subsets[kSubsets];
@@ -126,8 +128,10 @@ void build_tables(const ProductCall& call, int64_t first, int64_t left,
       for (int64_t subset = 0; subset < kSubsets; ++subset) {
         hn::Store(subsets[subset], kFloats, tables + (group * kSubsets + subset) * kPanel + offset);
       }
+      zero_if_finite = hn::MulAdd(subsets[kSubsets - 1], all(0), zero_if_finite);
     }
   }
+  return hn::AllTrue(kFloats, hn::Eq(zero_if_finite, all(0)));
 }
 
 // A panel's pieces of successive rows lie too far apart for the processor to fetch them unasked.
@@ -189,14 +193,18 @@ void for_each_block(const ProductCall& call, int64_t width, const Work& work) {
   });
 }
 
-void table_product(const ProductCall& call, Bits bits) {
+// Returns false if a weight is not finite: 0 times it is NaN, but a look-up would skip it.
+bool table_product(const ProductCall& call, Bits bits) {
+  std::atomic<bool> finite = true;
   for_each_block(call, kPanel, [&](int64_t begin, int64_t end, int64_t left) HWY_ATTR {
     Workspace workspace;
     auto* tables = workspace.take<float>(kGroups * kSubsets * kPanel);
     auto* totals = workspace.take<float>((end - begin) * kPanel);
     std::fill_n(totals, (end - begin) * kPanel, 0.0F);
     for (int64_t first = 0; first < call.weight.rows; first += kWordBits) {
-      build_tables(call, first, left, tables);
+      if (!build_tables(call, first, left, tables)) {
+        finite = false;
+      }
       // Next come the following word's weights or, after the last word, the result.
       const int64_t next = first + kWordBits;
       const Upcoming upcoming =
@@ -219,6 +227,7 @@ void table_product(const ProductCall& call, Bits bits) {
       }
     }
   });
+  return finite;
 }
 
 void dense_product(const ProductCall& call) {
@@ -256,8 +265,7 @@ void product(const ProductCall& call) {
     const int64_t stride = padded<uint32_t>(call.result.rows);
     const Bits bits{workspace.take<uint32_t>(divide_up(call.weight.rows, kWordBits) * stride),
                     stride};
-    if (pack(call, bits)) {
-      table_product(call, bits);
+    if (pack(call, bits) && table_product(call, bits)) {
       return;
     }
   }

@@ -93,8 +93,13 @@ HWY_INLINE Floats exp_minus(Floats x) {
   return hn::BitCast(kFloats, hn::Add(hn::BitCast(kInts, series), exponent));
 }
 
+/// `result`, or NaN where `input` is: the bounds in `exp_minus` would make a number of it.
+HWY_INLINE Floats keep_nan(Floats input, Floats result) {
+  return hn::IfThenElse(hn::Eq(input, input), result, input);
+}
+
 HWY_INLINE Floats sigmoid(Floats signal) {
-  return hn::Div(all(1), hn::Add(all(1), exp_minus(signal)));
+  return keep_nan(signal, hn::Div(all(1), hn::Add(all(1), exp_minus(signal))));
 }
 
 /// element::uniform for the units of one row, a vector at a time.
@@ -117,7 +122,7 @@ class Uniforms {
                       all(element::kUniformStep / 2));
   }
 
-  /// u < sigmoid(signal), without the division.
+  /// u < sigmoid(signal), without the division. The signal is not NaN.
   HWY_INLINE Flags sigmoid_draw(Floats signal) {
     const Floats uniform = next();
     return hn::Lt(hn::MulAdd(uniform, exp_minus(signal), uniform), all(1));
