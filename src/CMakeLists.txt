@@ -15,8 +15,9 @@ if(BNDBM_SANITIZE)
   list(APPEND parts bndbm_readers)
 endif()
 set(BNDBM_PARTS ${parts} PARENT_SCOPE)
-bndbm_add_folder(${readers} storage file safetensors stored text versions)
-bndbm_add_folder(${readers} io/data arrays cells csv data limits records writer)
+bndbm_add_folder(${readers} storage archive file safetensors stored text versions zip)
+bndbm_add_folder(${readers} io/data arrays body cells columns csv data heading label_file labels
+  limits read_report records scale writer)
 bndbm_add_folder(${readers} io/bayes reader states tokens writer)
 
 bndbm_add_folder(bndbm_objects engine
@@ -27,7 +28,7 @@ bndbm_add_folder(bndbm_objects nn
 bndbm_add_folder(bndbm_objects training adam ascent checkpoint divergence finetune gradients group
   loop negative_phase pretraining statistics trainer)
 bndbm_add_folder(bndbm_objects directed description importance
-  bayes/elimination bayes/graph bayes/network bayes/sampling
+  bayes/elimination bayes/graph bayes/learning bayes/network bayes/posterior bayes/sampling
   gaussian/estimators gaussian/learning gaussian/network
   sbn/exact sbn/learning sbn/network sbn/passes)
 bndbm_add_folder(bndbm_objects measures controls directed health likelihood probe)
@@ -50,7 +51,7 @@ if(BNDBM_BUILD_PROGRAM)
   find_package(CLI11 2.1 REQUIRED)
   add_executable(bndbm_program)
   bndbm_configure_glue(bndbm_program)
-  bndbm_add_folder(bndbm_program cli bayes complete convert evaluate features info predict probe
+  bndbm_add_folder(bndbm_program cli bayes complete convert evaluate features info notices predict probe
     sample train/dbm_flags train/finetune train/progress train/supervisor train/train train/world)
   target_sources(bndbm_program PRIVATE cli/arguments.cpp cli/main.cpp)
   set_source_files_properties(cli/arguments.cpp cli/main.cpp PROPERTIES UNITY_GROUP parser)

@@ -13,10 +13,12 @@ bndbm_add_folder(bndbm_tests training
   checkpoint_test finetune_test gradients_test group_test trainer_test)
 bndbm_add_folder(bndbm_tests measures measures_test)
 bndbm_add_folder(bndbm_tests directed bayes_test gaussian_test sbn_test)
-bndbm_add_folder(bndbm_tests io bif_test data_test formats_test fuzz_test model_test)
+bndbm_add_folder(bndbm_tests io bif_test damage_test data_test formats_test fuzz_test model_test)
+bndbm_add_folder(bndbm_tests workflow labels_test rows_test scale_test)
 bndbm_add_folder(bndbm_tests compatibility fixtures_test)
 if(BNDBM_BUILD_PROGRAM)
-  bndbm_add_folder(bndbm_tests cli classify_test directed_test interruption_test program_test)
+  bndbm_add_folder(bndbm_tests cli classify_test directed_test interruption_test program_test
+    streams_test)
   add_dependencies(bndbm_tests bndbm_program)
   if(Python3_FOUND)
     add_test(NAME Docs.MatchTheCode

@@ -7,8 +7,6 @@
 
 namespace bndbm::cli {
 
-void warn(const std::string& message) { fmt::print(stderr, "bndbm: warning: {}\n", message); }
-
 std::vector<std::string> split_at_commas(const std::vector<std::string>& lists) {
   std::vector<std::string> names;
   for (const std::string& list : lists) {
@@ -27,10 +25,10 @@ Targets targets_named(const std::optional<std::string>& argument) {
                                             : Targets{{}, split_at_commas({*argument})};
 }
 
-std::vector<std::string> labels_named(const std::string& argument, const Dataset& data) {
-  require_usage(argument != "-" || !data.labels.empty(),
-                "labels given as - come from a CSV column; name it with --label-column");
-  return argument == "-" ? data.labels : read_labels(argument, data.rows.size());
+std::vector<std::string> labels_named(const std::string& argument, const Dataset& data,
+                                      const ReadOptions& options) {
+  const auto file = argument == "-" ? std::nullopt : std::optional<std::filesystem::path>(argument);
+  return announced(labels_for(data, file, options)).names;
 }
 
 Arguments::Arguments(CLI::App& app, const std::optional<std::string>& section)
@@ -113,8 +111,22 @@ void Arguments::one_of(const std::string& name, const std::vector<std::string>& 
 
 void Arguments::reading(ReadOptions& options) {
   number("--scale", options.scale(), 1e-30, 1e30,
-         "Divide every value by this, such as 255 for pixels");
+         "Divide every value by this, such as 255 for pixels (default: as in training)");
   text("--label-column", options.label_column(), "The CSV column that holds labels, not values");
+  text("--id-column", options.id_column(), "The CSV column that names the rows");
+  either("header", options.header(), "Whether a table's first row names its columns");
+}
+
+void Arguments::labelling(ReadOptions& options) {
+  either("label-header", options.label_header(), "Whether a file of labels has a header");
+  choice("--label-case", options.merge_label_case(), Names<bool>{{"merge", true}, {"keep", false}},
+         "Whether labels that differ only in letter case are one class");
+}
+
+void Arguments::either(const std::string& name, std::optional<bool>& target,
+                       const std::string& help) {
+  app_.add_flag_function(
+      fmt::format("--{0},!--no-{0}", name), [&target](int64_t count) { target = count > 0; }, help);
 }
 
 void Arguments::binarize(std::optional<Binarize>& target) {

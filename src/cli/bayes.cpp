@@ -59,9 +59,13 @@ class BayesQuery : public BayesCommand {
         weighs_ ? network.likelihood_weighting({target_}, evidence(), samples_)
                 : WeightedPosterior{
                       network.posterior({target_}, evidence(), std::llround(mebibytes_ * 0x1p20))};
-    for (int64_t state = 0; state < std::ssize(target.states); ++state) {
-      result["posterior"][target.states[state]] = found.probabilities[state].item<double>();
+    // Appended, since a look-up for each of many states would take quadratic time.
+    Json::object_t posterior;
+    posterior.reserve(target.states.size());
+    for (const std::string& state : target.states) {
+      posterior.emplace_back(state, found.probabilities.const_data_ptr<double>()[posterior.size()]);
     }
+    result["posterior"] = std::move(posterior);
     if (weighs_) {
       result["effective_samples"] = found.effective_samples;
       if (found.effective_samples < 100) {
@@ -98,14 +102,22 @@ class BayesSample : public BayesCommand {
   int64_t count_ = 100;
 };
 
+at::Tensor announced_states(const BayesianNetwork& network, const std::string& path) {
+  ReadReport report;
+  at::Tensor states = read_states(network, path, &report);
+  announce(report);
+  return states;
+}
+
 // JSON has no infinity, so an impossible row makes the means null.
-Json scores_of(const at::Tensor& logs) {
+Json scores_of(const at::Tensor& states, const at::Tensor& logs) {
   const at::Tensor impossible = logs.isinf().nonzero();
   if (impossible.numel() > 0) {
     warn(fmt::format("the network gives probability 0 to {} rows, first to row {}",
                      impossible.numel(), impossible[0].item<int64_t>() + 1));
   }
   return {{"rows", logs.size(0)},
+          {"missing_cells", states.eq(kMissing).sum().item<int64_t>()},
           {"log_likelihood", logs.mean().item<double>()},
           {"total_log_likelihood", logs.sum().item<double>()},
           {"impossible_rows", impossible.numel()}};
@@ -121,18 +133,19 @@ class BayesScore : public BayesCommand {
     if (out_) {
       check_output(*out_, {path, data_});
     }
-    const at::Tensor logs = network.log_joint(read_states(network, data_));
+    const at::Tensor states = announced_states(network, data_);
+    const at::Tensor logs = network.log_joint(states);
     if (out_) {
       write_data(logs.unsqueeze(1), *out_);
     }
-    return scores_of(logs);
+    return scores_of(states, logs);
   }
 
   std::string data_;
   std::optional<std::string> out_;
 };
 
-class BayesFit : public BayesCommand {
+class BayesFitting : public BayesCommand {
   void declare_more(Arguments& arguments) override {
     arguments.required("DATA", data_, kStatesHelp);
     arguments.output(out_, {".bif"}, "Where to write the graph with its new tables");
@@ -142,12 +155,16 @@ class BayesFit : public BayesCommand {
 
   Json run_on(const BayesianNetwork& network) override {
     check_output(out_, {path, data_});
-    const at::Tensor states = read_states(network, data_);
+    const at::Tensor states = announced_states(network, data_);
     BayesianNetwork fitted = network;
-    fitted.fit(states, prior_);
+    const BayesFit fit = fitted.fit(states, prior_);
+    if (!fit.converged) {
+      warn("EM was still gaining at its last step; fit the new network again to go on");
+    }
     write_bif(fitted, out_);
     Json result{{"out", out_}};
-    result.update(scores_of(fitted.log_joint(states)));
+    result.update(scores_of(states, fitted.log_joint(states)));
+    result["em_steps"] = fit.objectives.size() - 1;
     return result;
   }
 
@@ -179,7 +196,7 @@ class BayesIndependent : public BayesCommand {
 std::unique_ptr<Command> bayes_query_command() { return std::make_unique<BayesQuery>(); }
 std::unique_ptr<Command> bayes_sample_command() { return std::make_unique<BayesSample>(); }
 std::unique_ptr<Command> bayes_score_command() { return std::make_unique<BayesScore>(); }
-std::unique_ptr<Command> bayes_fit_command() { return std::make_unique<BayesFit>(); }
+std::unique_ptr<Command> bayes_fit_command() { return std::make_unique<BayesFitting>(); }
 std::unique_ptr<Command> bayes_independent_command() {
   return std::make_unique<BayesIndependent>();
 }

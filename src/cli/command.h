@@ -7,6 +7,8 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "src/cli/notices.h"
+
 namespace CLI {
 class App;
 }
@@ -32,7 +34,18 @@ auto as_usage(const Work& work) {
   }
 }
 
-void warn(const std::string& message);
+/// What has been read, once its report is announced.
+template <typename Read>
+Read announced(Read read) {
+  announce(read.report);
+  return read;
+}
+
+inline Examples announced(Examples examples) {
+  announce(examples.inputs.report);
+  announce(examples.outputs.report);
+  return examples;
+}
 
 /// The names in arguments such as "a,b".
 std::vector<std::string> split_at_commas(const std::vector<std::string>& lists);
@@ -46,7 +59,8 @@ constexpr const char* kLayerHelp =
     "top (default), all, or a layer's number, from 1 beside the data";
 
 /// The labels of `data`: its label column if the argument is "-", else those in that file.
-std::vector<std::string> labels_named(const std::string& argument, const Dataset& data);
+std::vector<std::string> labels_named(const std::string& argument, const Dataset& data,
+                                      const ReadOptions& options);
 
 /// Declares a subcommand's arguments. Each writes to its target, whose value is the default.
 class Arguments {
@@ -87,8 +101,12 @@ class Arguments {
            [&target, names](const std::string& word) { target = names.at(word); });
   }
 
-  /// `--scale` and `--label-column`.
+  /// `--NAME` and `--no-NAME`.
+  void either(const std::string& name, std::optional<bool>& target, const std::string& help);
+
+  /// How data is read, and how labels are.
   void reading(ReadOptions& options);
+  void labelling(ReadOptions& options);
   /// `--binarize`, in place of what a saved model remembers.
   void binarize(std::optional<Binarize>& target);
 
@@ -108,6 +126,8 @@ class Command {
   /// Does the work and returns what to print, or null. No graph is built unless the work asks for
   /// one.
   virtual Json run(at::Device device) = 0;
+  /// Whether the processes of a launcher do its work together.
+  [[nodiscard]] virtual bool works_as_one_job() const { return false; }
 };
 
 std::unique_ptr<Command> train_command();

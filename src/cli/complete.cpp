@@ -20,7 +20,7 @@ class Complete : public Command {
   Json run(at::Device device) override {
     check_output(out_, {model_, data_});
     const auto model = model_as<DBM>(load_any(model_, device, binarize_), model_);
-    const Completed done = complete_file(model, data_, out_, reading_, options_);
+    const Completed done = announced(complete_file(model, data_, out_, reading_, options_));
     return {{"out", out_}, {"rows", done.rows}, {"filled_cells", done.filled_cells}};
   }
 

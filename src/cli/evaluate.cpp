@@ -47,7 +47,8 @@ class Evaluate : public Command {
     const AnyModel model = load_any(model_, device, binarize_);
     TORCH_CHECK(!std::holds_alternative<Classifier>(model), model_,
                 ": a classifier has no likelihood; score it with `bndbm predict --labels`");
-    const Examples data = read_examples_for(model, data_, targets_named(targets_), reading_);
+    const Examples data =
+        announced(read_examples_for(model, data_, targets_named(targets_), reading_));
     if (const auto* dbm = std::get_if<DBM>(&model)) {
       return evaluate_dbm(*dbm, data.outputs.rows.tensor());
     }

@@ -10,6 +10,7 @@ class Features : public Command {
     arguments.required("DATA", data_, "The rows to describe");
     arguments.output(out_, {".npy", ".csv"}, "Where to write the features");
     arguments.text("--layer", layer_, kLayerHelp);
+    arguments.flag("--ids", ids_, "Give CSV a header, and each row its id or number");
     arguments.binarize(binarize_);
     arguments.reading(reading_);
   }
@@ -17,8 +18,8 @@ class Features : public Command {
   Json run(at::Device device) override {
     check_output(out_, {model_, data_});
     const AnyModel model = load_any(model_, device, binarize_);
-    const Dataset data = read_inputs(model, data_, reading_);
-    const int64_t columns = write_features(model, data, out_, layer_.value_or("top"));
+    const Dataset data = announced(read_inputs(model, data_, reading_));
+    const int64_t columns = write_features(model, data, out_, layer_.value_or("top"), ids_);
     return {{"out", out_}, {"rows", data.rows.size()}, {"columns", columns}};
   }
 
@@ -27,6 +28,7 @@ class Features : public Command {
   std::string data_;
   std::string out_;
   std::optional<std::string> layer_;
+  bool ids_ = false;
   std::optional<Binarize> binarize_;
   ReadOptions reading_;
 };

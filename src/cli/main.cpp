@@ -1,4 +1,5 @@
 #include <ATen/Parallel.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <torch/cuda.h>
@@ -20,6 +21,7 @@ struct Shared {
   std::optional<int64_t> threads;
   std::optional<std::string> device;
   bool json = false;
+  bool alone = false;
 };
 
 at::Device parse_device(const std::string& name) {
@@ -79,16 +81,25 @@ void add_command(CLI::App& app, Shared& shared, const std::string& name, const s
                    "CPU threads (default: one for each core)");
   arguments.text("--device", shared.device, "cpu (default), cuda or cuda:N");
   arguments.flag("--json", shared.json, "Print the result as one JSON object");
+  arguments.flag("--alone", shared.alone, "Under mpirun or srun, work without the other processes");
   subcommand.callback([&shared, command] {
+    if (shared.alone) {
+      ignore_launcher();
+    }
+    require_usage(!has_company() || command->works_as_one_job(),
+                  "only train and finetune work as one job of several processes; start this "
+                  "command once, or pass --alone if each has its own files");
     if (shared.threads || fair_threads() < at::get_num_threads()) {
       at::set_num_threads(static_cast<int>(shared.threads.value_or(fair_threads())));
     }
     at::manual_seed(shared.seed);
     const at::NoGradGuard no_grad;
-    if (const Json result = command->run(find_device(shared.device.value_or("cpu")));
-        !result.is_null()) {
-      shared.json ? fmt::print("{}\n", result.dump(-1, ' ', false, Json::error_handler_t::replace))
-                  : print_lines(result);
+    Json result = command->run(find_device(shared.device.value_or("cpu")));
+    if (shared.json && !result.is_null()) {
+      add_announced(result);
+      fmt::print("{}\n", result.dump(-1, ' ', false, Json::error_handler_t::replace));
+    } else if (!result.is_null()) {
+      print_lines(result);
     }
   });
 }
@@ -126,7 +137,7 @@ int fail(std::string_view message, int status) {
   }
   // If rank 0 has met the same error, it says so and ends the job before this wait is over.
   std::this_thread::sleep_for(std::chrono::seconds(launched_rank() > 0 ? 5 : 0));
-  std::cerr << "bndbm: " << message << '\n';
+  say(fmt::format("bndbm: {}\n", message));
   return status;
 }
 
@@ -154,15 +165,38 @@ int run(int argc, char** argv) {
   return 0;
 }
 
+// A file would take the number of a closed stream, and get its text. Writes to these stand-ins fail
+// as they would have.
+void hold_standard_streams() {
+  while (true) {
+    if (const int descriptor = open("/dev/null", O_RDONLY);
+        descriptor < 0 || descriptor > STDERR_FILENO) {
+      close(descriptor);
+      return;
+    }
+  }
+}
+
+int run_and_flush(int argc, char** argv) {
+  const int status = run(argc, argv);
+  const bool written = std::cout.flush() && std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+  return written
+             ? status
+             : fail("cannot write to standard output: " + std::generic_category().message(errno),
+                    kFailed);
+}
+
 }  // namespace
 }  // namespace bndbm::cli
 
 int main(int argc, char** argv) {
   using namespace bndbm::cli;
-  // A file that passes the size limit is then a failed write, which leaves nothing behind.
+  hold_standard_streams();
+  // A file that passes the size limit, or a pipe with no reader, is then a failed write.
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
   try {
-    return run(argc, argv);
+    return run_and_flush(argc, argv);
   } catch (const c10::ValueError& error) {
     return fail(error.what_without_backtrace(), kBadUsage);
   } catch (const c10::Error& error) {

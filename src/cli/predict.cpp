@@ -12,24 +12,27 @@ class Predict : public Command {
                      "Each class's probability, and in CSV the best label first");
     arguments.text("--labels", labels_,
                    "The true labels, for the accuracy and the confusion matrix");
+    arguments.flag("--ids", ids_, "Number the rows if they have no ids");
     arguments.binarize(binarize_);
     arguments.reading(reading_);
+    arguments.labelling(reading_);
   }
 
   Json run(at::Device device) override {
     check_output(out_, {model_, data_, labels_.value_or(data_)});
     const auto model = model_as<Classifier>(load_any(model_, device, binarize_), model_);
     const std::vector<std::string>& classes = model->options.classes();
-    const Dataset data = read_inputs(model, data_, reading_);
-    const bool has_labels = labels_ || !data.labels.empty();
-    const at::Tensor truth = has_labels
-                                 ? class_numbers(labels_named(labels_.value_or("-"), data), classes)
-                                 : at::Tensor();
-    const at::Tensor guesses = write_predictions(model, data, out_);
+    const Dataset data = announced(read_inputs(model, data_, reading_));
+    const bool has_labels = labels_ || !classes_of(data.labels).empty();
+    const at::Tensor truth =
+        has_labels ? class_numbers(labels_named(labels_.value_or("-"), data, reading_), classes)
+                   : at::Tensor();
+    const at::Tensor guesses = write_predictions(model, data, out_, ids_);
 
     Json result{{"out", out_}, {"rows", data.rows.size()}, {"classes", classes}};
     if (has_labels) {
-      result["accuracy"] = 100 * guesses.eq(truth).mean(at::kDouble).item<double>();
+      result["accuracy"] =
+          100 * guesses.eq(truth).masked_select(truth != kMissing).mean(at::kDouble).item<double>();
       for (const at::Tensor& row : confusion_matrix(truth, guesses, std::ssize(classes)).unbind()) {
         result["confusion_matrix"].push_back(
             c10::ArrayRef(row.const_data_ptr<int64_t>(), row.numel()).vec());
@@ -43,6 +46,7 @@ class Predict : public Command {
   std::string data_;
   std::string out_;
   std::optional<std::string> labels_;
+  bool ids_ = false;
   std::optional<Binarize> binarize_;
   ReadOptions reading_;
 };

@@ -15,15 +15,17 @@ class Probe : public Command {
     arguments.flag("--no-controls", no_controls_, "Skip the untrained model and the raw input");
     arguments.binarize(binarize_);
     arguments.reading(reading_);
+    arguments.labelling(reading_);
   }
 
   Json run(at::Device device) override {
     const auto model = model_as<DBM>(load_any(model_, device, binarize_), model_);
-    const Dataset train = read_inputs(model, train_, reading_);
-    const Dataset test = read_inputs(model, test_, reading_);
+    const Dataset train = announced(read_inputs(model, train_, reading_));
+    const Dataset test = announced(read_inputs(model, test_, reading_));
     const auto options = ProbeOptions().layer(layer_.value_or("top")).controls(!no_controls_);
-    const ProbeResult found = probe_layer(model, train.rows, labels_named(train_labels_, train),
-                                          test.rows, labels_named(test_labels_, test), options);
+    const ProbeResult found =
+        probe_layer(model, train.rows, labels_named(train_labels_, train, reading_), test.rows,
+                    labels_named(test_labels_, test, reading_), options);
     Json result{
         {"layer", options.layer()}, {"classes", found.classes}, {"accuracy", found.accuracy}};
     if (!no_controls_) {

@@ -20,7 +20,8 @@ class Sample : public Command {
     check_output(out_, {model_, data_.value_or(model_)});
     const AnyModel model = load_any(model_, device);
     if (data_) {
-      options_.inputs(is_conditional(model) ? read_inputs(model, *data_, reading_).rows : Rows());
+      options_.inputs(is_conditional(model) ? announced(read_inputs(model, *data_, reading_)).rows
+                                            : Rows());
     }
     Json result{{"out", out_}, {"count", write_samples(model, out_, options_)}};
     if (std::holds_alternative<DBM>(model)) {

@@ -20,8 +20,7 @@ Json describe_layers(const char* type, const char* model, const Options& options
 
 template <typename Options>
 Options layers_described(const ParsedJson& description) {
-  return Options(description.at("inputs").get<int64_t>(),
-                 description.at("sizes").get<std::vector<int64_t>>())
+  return Options(whole_number(description, "inputs"), whole_numbers(description, "sizes"))
       .input_schema(schema_described(description.at("input_schema")))
       .output_schema(schema_described(description.at("output_schema")))
       .input_columns(description.at("input_columns").get<std::vector<std::string>>())
@@ -48,12 +47,11 @@ SBNOptions sbn_options(const ParsedJson& description) {
   return layers_described<SBNOptions>(description)
       .bias(description.at("bias").get<bool>())
       .binarize(named(kBinarizeNames, description.at("binarize")))
-      .image_shape(description.at("image_shape").get<std::vector<int64_t>>());
+      .image_shape(whole_numbers(description, "image_shape"));
 }
 
 GaussianOptions gaussian_options(const ParsedJson& description) {
-  return layers_described<GaussianOptions>(description)
-      .width(description.at("width").get<int64_t>());
+  return layers_described<GaussianOptions>(description).width(whole_number(description, "width"));
 }
 
 }  // namespace bndbm

@@ -5,6 +5,7 @@
 #include "src/io/script_source.h"
 #include "src/io/torchscript.h"
 #include "src/nn/description.h"
+#include "src/nn/layout.h"
 #include "src/storage/file.h"
 #include "src/storage/safetensors.h"
 
@@ -21,6 +22,14 @@ void save_model(const Impl& model, const std::filesystem::path& path,
   write_file(path, extension_of(path) == ".safetensors"
                        ? format_safetensors(stored)
                        : format_torchscript(stored, script_source(model), classes));
+}
+
+void check_statistics(const LayerImpl& layer, const std::string& name) {
+  constexpr double kRounding = 1e-3;
+  TORCH_CHECK(units_of(layer).inside(layer.mean, -kRounding).equal(layer.mean), kDamaged, name,
+              ".mean is no mean of its units");
+  TORCH_CHECK(!layer.norm || layer.norm->running_mean.sizes() == layer.norm->running_var.sizes(),
+              kDamaged, name, " has means and variances for different steps");
 }
 
 // `chain` are sizes with a weight between each two. A file must not be able to describe, and so
@@ -41,6 +50,11 @@ Model restored(const Stored& stored, const Options& options, const std::vector<i
   TORCH_CHECK(at::isFloatingType(dtype), kDamaged, "its tensors are not floating-point");
   model->to(dtype);
   fill(*model, stored);
+  for (const auto& part : model->named_children()) {
+    if (const LayerImpl* layer = part.value()->template as<Layer>()) {
+      check_statistics(*layer, part.key());
+    }
+  }
   model->eval();
   return model;
 }
@@ -78,7 +92,7 @@ AnyModel restore_model(const Stored& stored, const ParsedJson& description) {
 // The model, and the format version of its file.
 std::pair<AnyModel, int> read_model(const std::filesystem::path& path) {
   return about_file(path, [&] {
-    const Bytes bytes = read_file(path);
+    const Bytes bytes = read_file(path, stored_limits(kNotAModel));
     // A file that is named as one without code must never be run as one with it.
     const bool is_plain = is_safetensors(bytes.view) || extension_of(path) == ".safetensors";
     const Stored stored = is_plain ? parse_safetensors(bytes.view) : parse_torchscript(bytes.view);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "src/nn/fold.h"
+#include "src/nn/input.h"
 #include "src/nn/layout.h"
 
 namespace bndbm {
@@ -11,7 +12,7 @@ namespace {
 constexpr const char* kInputMethod = R"(
 def _input(self, v: Tensor) -> Tensor:
     assert v.dim() >= 2 and v.flatten(1).size(1) == {width}, "expected rows of {width} values"
-    assert bool(((v >= {least}) & (v <= {most})).all()), "expected values in [{least}, {most}] and no NaN"
+    assert bool(((v >= {least} - {slack}) & (v <= {most} + {slack})).all()), "expected values in [{least}, {most}] and no NaN"
     return ({input}).flatten(1).to(self.{like})
 )";
 
@@ -165,7 +166,8 @@ std::string mean_field_methods(const engine::Machine& machine, c10::ArrayRef<Lay
 std::string input_method(int64_t width, Binarize binarize, const std::string& like,
                          ValueRange range) {
   return fmt::format(fmt::runtime(kInputMethod), fmt::arg("width", width), fmt::arg("like", like),
-                     fmt::arg("least", range.least), fmt::arg("most", range.most),
+                     fmt::arg("slack", kRoundingOfAValue), fmt::arg("least", range.least),
+                     fmt::arg("most", range.most),
                      fmt::arg("input", binarize == Binarize::Threshold ? "v > 0.5" : "v"));
 }
 

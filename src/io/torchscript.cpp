@@ -4,6 +4,8 @@
 
 #include <sstream>
 
+#include "src/storage/zip.h"
+
 namespace bndbm {
 namespace {
 
@@ -31,17 +33,15 @@ torch::jit::Module script_module(const Stored& model, const std::string& prefix,
 }
 
 torch::jit::Module load_script(std::string_view bytes) {
-  constexpr const char* kNotOurs =
-      "this is not a bndbm model, or it is cut off; give a file that "
-      "bndbm::save or `bndbm train` wrote";
+  check_zip(bytes);
   std::istringstream stream{std::string(bytes)};
   std::optional<torch::jit::Module> module;
   try {
     module = torch::jit::load(stream, at::kCPU);
   } catch (const std::exception&) {
-    TORCH_CHECK(false, kNotOurs);
+    TORCH_CHECK(false, kNotAModel);
   }
-  TORCH_CHECK(module->hasattr(kDescriptionKey), kNotOurs);
+  TORCH_CHECK(module->hasattr(kDescriptionKey), kNotAModel);
   return *module;
 }
 
@@ -64,6 +64,7 @@ std::string format_torchscript(const Stored& model, const std::string& source,
 
 Stored parse_torchscript(std::string_view bytes) {
   const torch::jit::Module module = load_script(bytes);
+  TORCH_CHECK(module.attr(kDescriptionKey).isString(), kNotAModel);
   Stored model{module.attr(kDescriptionKey).toStringRef(), {}};
   if (module.hasattr(kChecksumKey)) {
     model.recorded_checksum = module.attr(kChecksumKey).toStringRef();

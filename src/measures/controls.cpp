@@ -2,11 +2,10 @@
 #include <bndbm/measures/probe.h>
 #include <bndbm/nn/classes.h>
 
-#include <set>
-
 #include "src/nn/checked.h"
 #include "src/nn/input.h"
 #include "src/nn/layer_choice.h"
+#include "src/storage/text.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
@@ -47,10 +46,10 @@ ProbeResult probe_layer(const DBM& model, const Rows& train,
   const int64_t known = std::ssize(classes);
   TORCH_CHECK(known >= 2, "the training labels have only one class; a probe needs two or more");
   // A class that only the test rows have is never guessed, and so counts as wrong.
-  const std::set<std::string> trained(classes.begin(), classes.end());
+  const NameIndex trained(classes);
   const std::vector<std::string> tested = classes_of(test_labels);
   std::ranges::copy_if(tested, std::back_inserter(classes),
-                       [&](const std::string& name) { return !trained.contains(name); });
+                       [&](const std::string& name) { return !trained.find(name); });
   TORCH_CHECK(classes.size() < known + tested.size(), "no test label, such as '", classes.back(),
               "', is among the training labels, such as '", classes.front(), "'; spell them alike");
 

@@ -9,8 +9,10 @@ void check_labelled(const char* name, const at::Tensor& features, const at::Tens
                   labels.size(0) == features.size(0),
               "probe: expected ", name, " features [rows, n] and labels [rows], got ",
               features.sizes(), " and ", labels.sizes());
-  TORCH_CHECK(!labels.is_floating_point() && labels.min().item<int64_t>() >= 0, "probe: expected ",
-              name, " labels that are whole numbers from 0");
+  TORCH_CHECK(!labels.is_floating_point() &&
+                  ((labels >= 0) | (labels.to(at::kLong) == kMissing)).all().item<bool>() &&
+                  labels.max().item<int64_t>() >= 0,
+              "probe: expected ", name, " labels that are whole numbers from 0");
 }
 
 // Returns the weights [n + 1, classes], the last row being the intercepts, for centered `features`.
@@ -60,6 +62,10 @@ double probe(const at::Tensor& train, const at::Tensor& train_labels, const at::
   TORCH_CHECK(test.size(1) == train.size(1), "probe: expected ", train.size(1),
               " test features, got ", test.size(1));
   const at::NoGradGuard no_grad;
+  if (train_labels.min().item<int64_t>() < 0 || test_labels.min().item<int64_t>() < 0) {
+    return probe(train.index({train_labels >= 0}), train_labels.index({train_labels >= 0}),
+                 test.index({test_labels >= 0}), test_labels.index({test_labels >= 0}));
+  }
   const at::Tensor center = train.mean(0, false, at::kFloat);
   const at::Tensor all = fit_logistic(train - center, train_labels.to(train.device(), at::kLong));
   const at::Tensor guesses = at::addmm(all[-1], test - center, all.slice(0, 0, -1)).argmax(1);

@@ -2,7 +2,6 @@
 #include <bndbm/nn/classes.h>
 #include <fmt/format.h>
 
-#include <map>
 #include <set>
 
 #include "src/storage/text.h"
@@ -24,10 +23,10 @@ std::string standard_label(const std::string& label) {
 
 std::vector<std::string> classes_of(const std::vector<std::string>& labels) {
   std::set<std::string> distinct;
-  for (size_t row = 0; row < labels.size(); ++row) {
-    TORCH_CHECK(!labels[row].empty() && lower_case(labels[row]) != "nan", "row ", row + 1,
-                " has no label; give it one or drop the row");
-    distinct.insert(standard_label(labels[row]));
+  for (const std::string& label : labels) {
+    if (!is_missing(label)) {
+      distinct.insert(standard_label(label));
+    }
   }
   std::vector<std::string> classes(distinct.begin(), distinct.end());
   std::ranges::stable_sort(classes, {}, finite_number);
@@ -36,17 +35,14 @@ std::vector<std::string> classes_of(const std::vector<std::string>& labels) {
 
 at::Tensor class_numbers(const std::vector<std::string>& labels,
                          const std::vector<std::string>& classes) {
-  std::map<std::string, int64_t> places;
-  for (const std::string& name : classes) {
-    places.emplace(name, places.size());
-  }
+  const NameIndex places(classes);
   std::vector<int64_t> numbers;
   for (const std::string& label : labels) {
-    const auto found = places.find(standard_label(label));
-    TORCH_CHECK(found != places.end(), "row ", numbers.size() + 1, " has the label '", label,
+    const auto found = is_missing(label) ? kMissing : places.find(standard_label(label));
+    TORCH_CHECK(found, "row ", numbers.size() + 1, " has the label '", label,
                 "', which is not among the classifier's, such as '", classes.at(0),
                 "'; spell them alike, or fine-tune the Boltzmann machine anew");
-    numbers.push_back(found->second);
+    numbers.push_back(*found);
   }
   return at::tensor(numbers);
 }

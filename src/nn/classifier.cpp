@@ -3,9 +3,11 @@
 #include <set>
 
 #include "src/nn/checked.h"
+#include "src/nn/description.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
+#include "src/storage/archive.h"
 
 namespace bndbm {
 namespace {
@@ -129,6 +131,16 @@ void ClassifierImpl::pretty_print(std::ostream& stream) const {
          << ", mean_field_steps=" << options.body().mean_field_steps() << ")";
 }
 
+void ClassifierImpl::save(torch::serialize::OutputArchive& archive) const {
+  Module::save(archive);
+  write_description(archive, describe(*this));
+}
+
+void ClassifierImpl::load(torch::serialize::InputArchive& archive) {
+  check_description(archive, describe(*this));
+  Module::load(archive);
+}
+
 at::Tensor ClassifierImpl::forward(const at::Tensor& visible) {
   return checked::logits(*this, rows_with_graph(*this, visible));
 }
@@ -148,8 +160,13 @@ void ClassifierImpl::freeze(int64_t count) {
   TORCH_CHECK(count >= 0 && count <= std::ssize(hidden), "Classifier: cannot freeze ", count,
               " layers; it has ", hidden.size(), " hidden ones");
   for (int64_t index = 0; index < std::ssize(hidden); ++index) {
-    for (const at::Tensor& parameter : hidden[index]->parameters()) {
-      parameter.set_requires_grad(index >= count);
+    const LayerImpl& layer = *hidden[index];
+    const bool learns = index >= count;
+    layer.weight.set_requires_grad(learns);
+    layer.bias.set_requires_grad(learns);
+    if (const Normalization& norm = layer.norm) {
+      norm->scale.set_requires_grad(learns && norm->options.learn_scale());
+      norm->shift.set_requires_grad(learns && norm->options.learn_shift());
     }
   }
 }

@@ -2,9 +2,11 @@
 #include <bndbm/nn/dbm.h>
 
 #include "src/nn/checked.h"
+#include "src/nn/description.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
+#include "src/storage/archive.h"
 
 namespace bndbm {
 namespace {
@@ -53,6 +55,16 @@ void DBMImpl::pretty_print(std::ostream& stream) const {
          << ", kind=" << name_of(kKindNames, options.kind())
          << ", recipe=" << name_of(kRecipeNames, options.recipe())
          << ", binarize=" << name_of(kBinarizeNames, options.binarize()) << ")";
+}
+
+void DBMImpl::save(torch::serialize::OutputArchive& archive) const {
+  Module::save(archive);
+  write_description(archive, describe(*this));
+}
+
+void DBMImpl::load(torch::serialize::InputArchive& archive) {
+  check_description(archive, describe(*this));
+  Module::load(archive);
 }
 
 at::Tensor DBMImpl::forward(const at::Tensor& visible) {

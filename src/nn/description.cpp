@@ -6,6 +6,8 @@ namespace bndbm {
 namespace {
 
 Json describe_as(const std::string& type, const DBMOptions& options) {
+  // The options may have been changed since the model was made.
+  check_layout(options);
   std::vector<std::string> kinds{unit_kind(options, 0)};
   std::vector<int64_t> normalized;
   for (int64_t layer = 1; layer < std::ssize(options.sizes()); ++layer) {
@@ -43,6 +45,12 @@ Json describe(const Schema& schema) {
   if (schema.scale) {
     description["scale"] = *schema.scale;
   }
+  if (schema.byte_scale) {
+    description["byte_scale"] = *schema.byte_scale;
+  }
+  if (!schema.spellings.empty()) {
+    description["spellings"] = schema.spellings;
+  }
   return description;
 }
 
@@ -51,6 +59,10 @@ Schema schema_described(const ParsedJson& description) {
   if (description.contains("scale")) {
     schema.scale = description["scale"].get<double>();
   }
+  if (description.contains("byte_scale")) {
+    schema.byte_scale = description["byte_scale"].get<double>();
+  }
+  schema.spellings = description.value("spellings", schema.spellings);
   return schema;
 }
 
@@ -63,19 +75,19 @@ Json describe(const ClassifierImpl& model) {
 }
 
 DBMOptions dbm_options(const ParsedJson& description) {
-  DBMOptions options(description.at("sizes").get<std::vector<int64_t>>());
+  DBMOptions options(whole_numbers(description, "sizes"));
   options.kind(named(kKindNames, description.at("model")))
       .recipe(named(kRecipeNames, description.at("recipe")))
       .binarize(named(kBinarizeNames, description.at("binarize")))
-      .mean_field_steps(description.at("mean_field_steps").get<int64_t>())
-      .normalized(description.at("normalized").get<std::vector<int64_t>>())
+      .mean_field_steps(whole_number(description, "mean_field_steps"))
+      .normalized(whole_numbers(description, "normalized"))
       .learn_scale(description.at("learn_scale").get<bool>())
       .learn_shift(description.at("learn_shift").get<bool>())
       .epsilon(description.at("epsilon").get<double>())
       .unit_kinds(description.at("unit_kinds").get<std::vector<std::string>>())
       .schema(schema_described(description.at("schema")))
       .columns(description.value("columns", std::vector<std::string>()))
-      .image_shape(description.at("image_shape").get<std::vector<int64_t>>());
+      .image_shape(whole_numbers(description, "image_shape"));
   if (description.contains("weight_std")) {
     options.weight_std(description["weight_std"].get<double>());
   }

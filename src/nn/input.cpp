@@ -1,5 +1,7 @@
 #include "src/nn/input.h"
 
+#include <fmt/format.h>
+
 #include "src/nn/layout.h"
 
 namespace bndbm {
@@ -22,12 +24,13 @@ at::Tensor as_rows(const at::Tensor& data, int64_t width) {
   return rows;
 }
 
-void check_values(const at::Tensor& rows, ValueRange range, int64_t first_row) {
+void check_values(const at::Tensor& rows, ValueRange range, int64_t first_row, double scale) {
   if (rows.numel() == 0 || rows.is_meta()) {
     return;
   }
-  const auto [least, most, gaps] = range;
-  const at::Tensor values = gaps ? rows.masked_fill(rows.isnan(), most) : rows;
+  const double least = range.least - kRoundingOfAValue;
+  const double most = range.most + kRoundingOfAValue;
+  const at::Tensor values = range.gaps ? rows.masked_fill(rows.isnan(), range.most) : rows;
   const auto [lowest, highest] = values.aminmax();
   if (lowest.item<double>() >= least && highest.item<double>() <= most) {
     return;
@@ -38,9 +41,11 @@ void check_values(const at::Tensor& rows, ValueRange range, int64_t first_row) {
   const auto value = rows[row][column].item<double>();
   const std::string place = c10::str("row ", first_row + row + 1, ", column ", column + 1);
   TORCH_CHECK(!std::isnan(value), place, " is missing or NaN; fill it in or drop the row");
-  TORCH_CHECK(most != ValueRange::finite().most, place,
+  TORCH_CHECK(range.most != ValueRange::finite().most, place,
               " is infinite or too large; correct it or drop the row");
-  TORCH_CHECK(false, place, " is ", value, ", but values must lie in [", least, ", ", most, "]; ",
+  TORCH_CHECK(false, place, fmt::format(" is {}", static_cast<float>(value * scale)),
+              scale == 1 ? "" : fmt::format(", which is divided by {}", scale),
+              ", but values must lie in [", range.least, ", ", range.most, "]; ",
               value > 1 && std::isfinite(value)
                   ? "divide the data by its largest possible value (for pixels: --scale 255)"
                   : "map the data into that range");
@@ -129,8 +134,13 @@ void check_schema(const char* model, const Schema& schema, int64_t width) {
   TORCH_CHECK(shape.empty() || (shape.size() == 2 && shape[0] > 0 && width % shape[0] == 0 &&
                                 width / shape[0] == shape[1]),
               model, ": an image of shape ", shape, " does not have ", width, " pixels");
-  const double scale = schema.scale.value_or(1);
-  TORCH_CHECK(std::isfinite(scale) && scale > 0, model, ": expected a scale above 0, got ", scale);
+  for (const double scale : {schema.scale.value_or(1), schema.byte_scale.value_or(1)}) {
+    TORCH_CHECK(scale >= 1e-30 && scale <= 1e30, model,
+                ": expected a scale from 1e-30 to 1e30, got ", scale);
+  }
+  for (const auto& [column, words] : schema.spellings) {
+    TORCH_CHECK(column >= 0 && column < width, model, ": there is no column ", column, " to spell");
+  }
 }
 
 }  // namespace bndbm

@@ -13,8 +13,13 @@ void check_width(int64_t found, int64_t width);
 /// `data` as [rows, width], with no copy of a contiguous tensor. Throws if it has another width.
 at::Tensor as_rows(const at::Tensor& data, int64_t width);
 
-/// Throws, naming the first bad cell, unless all values lie in the range.
-void check_values(const at::Tensor& rows, ValueRange range = {}, int64_t first_row = 0);
+/// A value may leave its range by this much, as the rounding of a division in float32 makes it.
+constexpr double kRoundingOfAValue = 1e-6;
+
+/// Throws, naming the first bad cell, unless all values lie in the range. They have been divided by
+/// `scale`.
+void check_values(const at::Tensor& rows, ValueRange range = {}, int64_t first_row = 0,
+                  double scale = 1);
 
 /// Checks the width and, unless `Rows::checked` has, the values.
 void check_rows(const Rows& rows, int64_t width, ValueRange range = {});

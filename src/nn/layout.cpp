@@ -5,6 +5,8 @@
 namespace bndbm {
 namespace {
 
+constexpr int64_t kMostMeanFieldSteps = 10000;
+
 // A strong tie to a random layer above would silence many units before they have learned anything.
 constexpr double kFirstScale = 0.5;
 
@@ -28,8 +30,11 @@ void check_layout(const DBMOptions& options) {
   TORCH_CHECK(sizes.size() >= 2 && std::ranges::min(sizes) >= 1,
               "DBM: expected a visible size and at least one hidden size, all above 0, got ",
               sizes);
-  TORCH_CHECK(options.mean_field_steps() >= 1, "DBM: expected at least 1 mean-field step, got ",
+  TORCH_CHECK(options.mean_field_steps() >= 1 && options.mean_field_steps() <= kMostMeanFieldSteps,
+              "DBM: expected from 1 to ", kMostMeanFieldSteps, " mean-field steps, got ",
               options.mean_field_steps());
+  TORCH_CHECK(std::isfinite(epsilon_of(options)) && epsilon_of(options) > 0,
+              "DBM: expected an epsilon above 0, got ", epsilon_of(options));
   const double spread = options.weight_std().value_or(0);
   TORCH_CHECK(std::isfinite(spread) && spread >= 0, "DBM: expected a weight_std of 0 or more, got ",
               spread);

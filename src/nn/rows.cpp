@@ -38,8 +38,9 @@ Rows Rows::checked(ValueRange range) const {
       (range.gaps || !checked_->gaps)) {
     return *this;
   }
-  for_each_slice(*this, kRowsAtOnce,
-                 [&](const at::Tensor& some, int64_t first) { check_values(some, range, first); });
+  for_each_slice(*this, kRowsAtOnce, [&](const at::Tensor& some, int64_t first) {
+    check_values(some, range, first, scale_);
+  });
   Rows same = *this;
   same.checked_ = range;
   return same;

@@ -1,7 +1,9 @@
 #include "src/storage/file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -87,10 +89,22 @@ Draft::Draft(const fs::path& target, bool sole_writer) : name_(target.string()) 
   target_ = fs::is_symlink(target, ignored) ? fs::weakly_canonical(target) : target;
   TORCH_CHECK(fs::is_regular_file(target_, ignored) || !fs::exists(target_, ignored),
               "cannot write ", name_, ": it is a folder or a device; name a file");
+  struct stat old{};
+  const bool replaces = stat(target_.c_str(), &old) == 0;
+  // The mode counts for root too, whom the system would let write.
+  TORCH_CHECK(!replaces || ((old.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) != 0 &&
+                            access(target_.c_str(), W_OK) == 0),
+              "cannot write ", name_, ": it is read-only; make it writable, or choose a new name");
   path_ =
       target_.string() + (sole_writer ? "" : c10::str(".", getpid(), "-", drafts++)) + ".partial";
-  descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+  descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
+                     replaces ? S_IRUSR | S_IWUSR : 0666);
   require(descriptor_ >= 0);
+  if (replaces) {
+    // Only root may keep the owner, and some file systems have neither owners nor modes.
+    std::ignore = fchown(descriptor_, geteuid() == 0 ? old.st_uid : geteuid(), old.st_gid);
+    fchmod(descriptor_, old.st_mode & ACCESSPERMS);
+  }
 }
 
 Draft::~Draft() {
@@ -114,6 +128,30 @@ void Draft::commit() const {
 void Draft::require(bool succeeded) const {
   TORCH_CHECK(succeeded, "cannot write ", name_, ": ", last_error(),
               "; check that its folder exists, is writable and has room");
+}
+
+WriterLock::WriterLock(const fs::path& target)
+    : path_(fs::weakly_canonical(fs::absolute(target)).string() + ".lock") {
+  // The last holder may have removed the file that we then locked, and a third made it anew.
+  for (struct stat held{}, named{}; descriptor_ < 0 || fstat(descriptor_, &held) != 0 ||
+                                    stat(path_.c_str(), &named) != 0 ||
+                                    held.st_ino != named.st_ino;) {
+    close(descriptor_);
+    descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    TORCH_CHECK(descriptor_ >= 0, "cannot write ", target.string(), ": ", last_error(),
+                "; check that its folder exists, is writable and has room");
+    // A file system that has no locks gives another error, and cannot be guarded.
+    if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      close(descriptor_);
+      TORCH_CHECK(false, target.string(),
+                  ": another run is writing this checkpoint; stop it, or choose another name");
+    }
+  }
+}
+
+WriterLock::~WriterLock() {
+  unlink(path_.c_str());
+  close(descriptor_);
 }
 
 uint32_t checksum(std::string_view bytes, uint32_t before) {

@@ -30,7 +30,8 @@ Inspector size_limit(int gibibytes);
 Bytes read_file(const std::filesystem::path& path, const Inspector& inspect = size_limit(16));
 
 /// A new file beside its target, which it replaces at once if it is committed: a reader, or a
-/// crash, sees the old content or the new.
+/// crash, sees the old content or the new. The target keeps its mode, and is refused if that is
+/// read-only.
 class Draft {
  public:
   /// A target with a `sole_writer` always has the same draft, so killed runs do not pile them up.
@@ -49,6 +50,20 @@ class Draft {
   std::filesystem::path target_;
   std::string path_;
   int descriptor_;
+};
+
+/// Makes its holder the only writer of `target`, by a lock on a file beside it. The system frees
+/// the lock of a process that is killed.
+class WriterLock {
+ public:
+  explicit WriterLock(const std::filesystem::path& target);
+  ~WriterLock();
+  WriterLock(const WriterLock&) = delete;
+  WriterLock& operator=(const WriterLock&) = delete;
+
+ private:
+  std::string path_;
+  int descriptor_ = -1;
 };
 
 inline void write_file(const std::filesystem::path& path, std::string_view bytes) {

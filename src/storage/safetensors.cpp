@@ -41,7 +41,55 @@ at::Tensor parse_tensor(const std::string& name, const ParsedJson& entry, std::s
   return tensor;
 }
 
+uint64_t header_length(std::string_view bytes) {
+  uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  TORCH_CHECK(length <= kLongestHeader, kDamaged, "its header is too long");
+  return length;
+}
+
+// The bytes of a whole file that starts with this whole header.
+size_t promised_size(std::string_view start) try {
+  size_t end = 0;
+  for (const ParsedJson& entry : ParsedJson::parse(start.substr(kLengthBytes))) {
+    end = entry.contains("data_offsets") ? std::max(end, entry["data_offsets"].at(1).get<size_t>())
+                                         : end;
+  }
+  return start.size() + end;
+} catch (const ParsedJson::exception& error) {
+  TORCH_CHECK(false, kDamaged, error.what());
+}
+
+class StoredLimits {
+ public:
+  explicit StoredLimits(std::string complaint) : complaint_(std::move(complaint)) {}
+
+  void operator()(std::string_view piece) {
+    if (size_ == 0) {
+      TORCH_CHECK(is_safetensors(piece) || piece.starts_with("PK"), complaint_);
+      header_size_ = is_safetensors(piece) ? kLengthBytes + header_length(piece) : 0;
+    }
+    if (header_.size() < header_size_) {
+      header_ += piece.substr(0, header_size_ - header_.size());
+      promised_ = header_.size() == header_size_ ? promised_size(header_) : promised_;
+    }
+    size_ += piece.size();
+    TORCH_CHECK(size_ <= promised_, kDamaged, "it is longer than its header says");
+    limit_(piece);
+  }
+
+ private:
+  std::string complaint_;
+  Inspector limit_ = size_limit(16);
+  std::string header_;
+  size_t header_size_ = 0;
+  size_t promised_ = SIZE_MAX;
+  size_t size_ = 0;
+};
+
 }  // namespace
+
+Inspector stored_limits(std::string complaint) { return StoredLimits(std::move(complaint)); }
 
 bool is_safetensors(std::string_view bytes) {
   return bytes.size() > kLengthBytes && bytes[kLengthBytes - 1] == 0 && bytes[kLengthBytes] == '{';
@@ -70,10 +118,8 @@ std::string format_safetensors(const Stored& stored) {
 
 Stored parse_safetensors(std::string_view bytes) try {
   TORCH_CHECK(is_safetensors(bytes), "this is not a safetensors file");
-  uint64_t length = 0;
-  std::memcpy(&length, bytes.data(), kLengthBytes);
-  TORCH_CHECK(length <= std::min(bytes.size() - kLengthBytes, kLongestHeader), kDamaged,
-              "its header is cut off or too long");
+  const uint64_t length = header_length(bytes);
+  TORCH_CHECK(length <= bytes.size() - kLengthBytes, kDamaged, "its header is cut off");
   const ParsedJson header = ParsedJson::parse(bytes.substr(kLengthBytes, length));
   TORCH_CHECK(header.contains("__metadata__") && header["__metadata__"].contains(kDescriptionKey),
               "this is not a bndbm model: its metadata lacks ", kDescriptionKey);

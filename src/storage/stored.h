@@ -51,6 +51,10 @@ inline std::string_view bytes_of(const at::Tensor& tensor) {
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
 }
 
+/// The whole number, or the list of them, under a `key`. The parser would round any other.
+int64_t whole_number(const ParsedJson& description, const char* key);
+std::vector<int64_t> whole_numbers(const ParsedJson& description, const char* key);
+
 /// The description in the form of today's version, but for its `format_version`. Throws unless the
 /// file is whole, and of a version that this release knows.
 ParsedJson current_description(const Stored& stored);

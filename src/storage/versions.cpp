@@ -33,7 +33,7 @@ void from_version_1(ParsedJson& description, const Stored& stored) {
 
 ParsedJson current_description(const Stored& stored) {
   ParsedJson description = ParsedJson::parse(stored.description);
-  const int64_t version = description.at("format_version");
+  const int64_t version = whole_number(description, "format_version");
   const auto& recorded = stored.recorded_checksum;
   TORCH_CHECK(!recorded || recorded == stored.checksum(), kDamaged, kWrongChecksum);
   TORCH_CHECK(version <= kFormatVersion, "it has format version ", version,

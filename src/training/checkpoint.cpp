@@ -17,19 +17,21 @@ std::string chain_name(size_t layer) { return fmt::format("chains/{}", layer); }
 
 template <typename Read>
 auto read_checkpoint(std::string_view bytes, const Read& read) {
-  constexpr const char* kOther = "this is not a checkpoint; give the checkpoint a name of its own";
-  TORCH_CHECK(is_safetensors(bytes), kOther);
+  TORCH_CHECK(is_safetensors(bytes), kNotACheckpoint);
   const Stored stored = parse_safetensors(bytes);
   return read_description(stored, [&](const ParsedJson& description) {
-    TORCH_CHECK(description.at("type") == "checkpoint", kOther);
+    TORCH_CHECK(description.at("type") == "checkpoint", kNotACheckpoint);
     return read(stored, description);
   });
 }
 
-// A setting that only today's release knows does not count, so earlier checkpoints still resume.
+// A release that adds a setting gives earlier checkpoints its default, in storage/versions.cpp.
 void check_same(const Settings& then, const Settings& now) {
+  Settings either = then;
+  either.insert(now.begin(), now.end());
   std::vector<std::string> changes;
-  for (const auto& [name, was] : then) {
+  for (const auto& [name, value] : either) {
+    const std::string was = then.contains(name) ? then.at(name) : "not set";
     const std::string is = now.contains(name) ? now.at(name) : "not set";
     if (is != was) {
       changes.push_back(fmt::format("{} was {:.60} and is {:.60}", name, was, is));
@@ -39,6 +41,16 @@ void check_same(const Settings& then, const Settings& now) {
               fmt::format("it is of another run: {}; give the same data and options, or start "
                           "afresh under another name",
                           fmt::join(changes, ", ")));
+}
+
+void check_counts(const Memory& memory, const torch::nn::Module& model) {
+  constexpr int64_t kMostSteps = int64_t{1} << 53;
+  const bool pretrains = memory.layer > 0;
+  TORCH_CHECK(memory.done >= 0 && memory.steps >= (pretrains ? 0 : memory.done) &&
+                  memory.steps <= kMostSteps && memory.layer >= 0 &&
+                  memory.layer < std::max<int64_t>(std::ssize(model.children()), 1) &&
+                  !(pretrains && memory.finished),
+              kDamaged, "its counts of steps and layers do not fit together");
 }
 
 }  // namespace
@@ -75,16 +87,18 @@ Memory restore_checkpoint(std::string_view bytes, torch::nn::Module& model,
                           const Settings& settings) {
   return read_checkpoint(bytes, [&](const Stored& stored, const ParsedJson& description) {
     check_same(description.at("settings").get<Settings>(), settings);
-    Memory memory{{description.at("key").get<int64_t>()},
-                  description.at("steps"),
-                  description.at("layer"),
-                  description.at("done"),
+    Memory memory{{whole_number(description, "key")},
+                  whole_number(description, "steps"),
+                  whole_number(description, "layer"),
+                  whole_number(description, "done"),
                   description.at("finished"),
                   {},
                   {}};
+    check_counts(memory, model);
     fill(model, stored);
     const at::Device device = model.parameters().front().device();
     for (const auto& [name, tensor] : stored.tensors) {
+      TORCH_CHECK(tensor.isfinite().all().item<bool>(), kDamaged, name, " is not finite");
       if (name.starts_with(kMemoryPrefix)) {
         memory.tensors[name.substr(kMemoryPrefix.size())] = tensor.to(device);
       }

@@ -8,6 +8,9 @@
 
 namespace bndbm {
 
+constexpr const char* kNotACheckpoint =
+    "this is not a checkpoint; give the checkpoint a name of its own";
+
 /// What must be equal for one run to go on from another, by name.
 using Settings = std::map<std::string, std::string>;
 

@@ -17,7 +17,8 @@ void check_classes(const at::Tensor& labels, int64_t rows, int64_t classes) {
   TORCH_CHECK(labels.sizes().equals({rows}) && !labels.is_floating_point(),
               "expected a whole class number for each of ", rows, " rows, got ", labels.dtype(),
               " ", labels.sizes());
-  TORCH_CHECK(((labels >= 0) & (labels.to(at::kLong) < classes)).all().item<bool>(),
+  const at::Tensor numbers = labels.to(at::kLong);
+  TORCH_CHECK((((numbers >= 0) & (numbers < classes)) | (numbers == kMissing)).all().item<bool>(),
               "expected class numbers from 0 to ", classes - 1);
 }
 
@@ -35,13 +36,14 @@ TrainOptions as_training(const FinetuneOptions& options) {
       .schedule(Schedule::Linear)
       .weight_decay(options.weight_decay())
       .checkpoint(options.checkpoint())
+      .group(options.group())
       .on_progress(options.on_progress())
       .should_stop(options.should_stop());
 }
 
 // How many of each class are held out. Each keeps a row to learn from.
 at::Tensor held_out_counts(const at::Tensor& labels, double share) {
-  const at::Tensor counts = labels.bincount();
+  const at::Tensor counts = labels.masked_select(labels >= 0).bincount();
   return at::minimum((counts.to(at::kDouble) * share).round().to(at::kLong),
                      (counts - 1).clamp_min(0));
 }
@@ -58,7 +60,9 @@ class Finetuning {
 
   FinetuneResult run() {
     const at::Tensor held_out = held_out_counts(labels_, options_.validation());
-    const int64_t rows = data_.size() - held_out.sum().item<int64_t>();
+    const auto unlabelled = labels_.eq(kMissing).sum().item<int64_t>();
+    TORCH_CHECK(unlabelled < data_.size(), "no row has a label");
+    const int64_t rows = data_.size() - unlabelled - held_out.sum().item<int64_t>();
     const int64_t epochs = epochs_for(loop_.options(), rows, kFewestFinetuningEpochs);
     patience_ = options_.patience().value_or((epochs + 2) / 3);
     loop_.begin(settings(epochs), {data_, labels_.unsqueeze(1)});
@@ -74,7 +78,7 @@ class Finetuning {
     model_->eval();
 
     const int64_t done = loop_.memory.done / ((rows - 1) / options_.batch_size() + 1);
-    FinetuneResult result{finished, done, done, valid_, {}};
+    FinetuneResult result{finished, done, done, valid_, {}, unlabelled};
     if (finished && loop_.memory.tensors.contains("best")) {
       const at::NoGradGuard no_grad;
       for (const at::Tensor& parameter : model_->parameters()) {
@@ -123,7 +127,9 @@ class Finetuning {
     std::vector<int64_t> train;
     std::vector<int64_t> valid;
     for (const int64_t row : c10::ArrayRef(order.const_data_ptr<int64_t>(), order.numel())) {
-      (left[labels_.const_data_ptr<int64_t>()[row]]-- > 0 ? valid : train).push_back(row);
+      if (const int64_t label = labels_.const_data_ptr<int64_t>()[row]; label != kMissing) {
+        (left[label]-- > 0 ? valid : train).push_back(row);
+      }
     }
     train_ = at::tensor(train);
     valid_ = at::tensor(valid);
@@ -138,21 +144,29 @@ class Finetuning {
     const at::Tensor numbers = train_.index_select(0, batch.numbers);
     const RandomKey key = loop_.memory.key.fork(kDropout).fork(loop_.memory.steps);
     const checked::Dropout dropout{options_.dropout(), options_.input_dropout(),
-                                   RandomKey::from(generator_for(key))};
+                                   batch.shard.key(RandomKey::from(generator_for(key)))};
     const at::Tensor logits = checked::logits(*model_, data_.take(numbers), dropout);
     const at::Tensor loss = at::cross_entropy_loss(
-        logits, labels_of(numbers), {}, at::Reduction::Mean, -1, options_.label_smoothing());
-    adam_step(loop_, ascents_of(-loss, *model_), batch.rate);
+        logits, labels_of(numbers), {}, at::Reduction::Sum, -1, options_.label_smoothing());
+    adam_step(loop_, ascents_of(-loss / batch.shard.total, *model_), batch.rate);
   }
 
-  Score score(const at::Tensor& numbers) {
+  // Each rank scores its share, so all of them come to the same decisions.
+  Score score(const at::Tensor& all) {
     const at::NoGradGuard no_grad;
+    const at::Tensor numbers = Shard(options_.group(), all.size(0)).of(all);
     const at::Tensor logits = map_rows(numbers, [this](const at::Tensor& some) {
       return Tensors{checked::logits(*model_, data_.take(some))};
     })[0];
     const at::Tensor truth = labels_of(numbers);
-    return {100 * logits.argmax(1).eq(truth).mean(at::kDouble).item<double>(),
-            at::cross_entropy_loss(logits, truth).item<double>()};
+    at::Tensor sums =
+        at::stack({logits.argmax(1).eq(truth).sum(at::kDouble),
+                   at::cross_entropy_loss(logits, truth, {}, at::Reduction::Sum).to(at::kDouble)});
+    if (options_.group().size > 1) {
+      sum_over(options_.group(), {&sums});
+    }
+    sums /= all.size(0);
+    return {100 * sums[0].item<double>(), sums[1].item<double>()};
   }
 
   [[nodiscard]] Score best_score() const {
@@ -204,7 +218,9 @@ at::Tensor confusion_matrix(const at::Tensor& labels, const at::Tensor& guesses,
   check_classes(labels, labels.numel(), classes);
   check_classes(guesses, labels.numel(), classes);
   const at::Tensor cells = labels.to(at::kCPU, at::kLong) * classes + guesses.cpu();
-  return cells.bincount({}, classes * classes).view({classes, classes});
+  return cells.masked_select(labels.cpu().ge(0) & guesses.cpu().ge(0))
+      .bincount({}, classes * classes)
+      .view({classes, classes});
 }
 
 }  // namespace bndbm

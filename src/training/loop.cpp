@@ -6,7 +6,7 @@
 
 #include <numbers>
 
-#include "src/storage/file.h"
+#include "src/storage/safetensors.h"
 
 namespace bndbm {
 namespace {
@@ -113,17 +113,18 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
   return true;
 }
 
-std::string Loop::checkpoint_to_resume() const {
+std::string Loop::checkpoint_to_resume() {
   const auto& checkpoint = options_.checkpoint();
   if (!checkpoint || options_.group().rank != 0) {
     return {};
   }
+  lock_.emplace(checkpoint->path());
   const Draft can_be_written(checkpoint->path(), /*sole_writer=*/true);
   if (!std::filesystem::exists(checkpoint->path())) {
     return {};
   }
   return about_file(checkpoint->path(), [&] {
-    const Bytes bytes = read_file(checkpoint->path());
+    const Bytes bytes = read_file(checkpoint->path(), stored_limits(kNotACheckpoint));
     TORCH_CHECK(checkpoint->resume() || is_of_finished_run(bytes.view),
                 "it holds an unfinished run; go on with --resume, or remove it to start afresh");
     return std::string(checkpoint->resume() ? bytes.view : "");
@@ -149,6 +150,8 @@ std::string Loop::snapshot() const {
 void Loop::restore(std::string_view bytes) {
   memory = restore_checkpoint(bytes, model_, settings_);
   for (at::Tensor& states : memory.chains) {
+    TORCH_CHECK(states.dim() == 2 && states.size(0) == options_.chains(), kDamaged,
+                "it has another count of chains than it says");
     states = Shard(options_.group(), options_.chains()).of(states);
   }
 }
@@ -183,6 +186,8 @@ void Loop::sum(std::vector<at::Tensor*> tensors) {
 
 at::Tensor Loop::kept(const std::string& kind, const at::Tensor& parameter) {
   at::Tensor& found = memory.tensors[kind + "/" + names_.at(parameter.unsafeGetTensorImpl())];
+  TORCH_CHECK(!found.defined() || found.sizes() == parameter.sizes(), "the checkpoint: ", kDamaged,
+              "its ", kind, " has a wrong shape");
   // The model may have moved to another device or dtype since the last step.
   found = found.defined() ? found.to(parameter.options()) : at::zeros_like(parameter);
   return found;
@@ -195,6 +200,8 @@ bool Loop::run(const Phase& phase) {
   if (std::exchange(memory.layer, phase.pretraining_layer) != phase.pretraining_layer) {
     memory.done = 0;
   }
+  TORCH_CHECK(memory.done <= steps, "the checkpoint: ", kDamaged, "it is at step ", memory.done,
+              " of a run of ", steps);
   for (at::Tensor order; memory.done < steps && !memory.finished;) {
     const int64_t batch = memory.done % batches;
     const double share_done = static_cast<double>(memory.done) / static_cast<double>(steps);

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <unordered_map>
 
+#include "src/storage/file.h"
 #include "src/training/checkpoint.h"
 #include "src/training/group.h"
 
@@ -61,6 +62,9 @@ class Loop {
   /// depends on besides the shared options and `data`. Returns whether it resumes.
   bool begin(const Json& settings, const std::vector<Rows>& data);
 
+  /// Lets another run have the checkpoint, as the end of the loop's life does.
+  void end() { lock_.reset(); }
+
   /// Gives every rank the model and the memory of rank 0, for a loop that is the user's.
   void synchronize();
 
@@ -86,13 +90,14 @@ class Loop {
   [[nodiscard]] Requests own_requests() const;
   [[nodiscard]] std::string snapshot() const;
   void restore(std::string_view bytes);
-  [[nodiscard]] std::string checkpoint_to_resume() const;
+  [[nodiscard]] std::string checkpoint_to_resume();
   void save();
 
   torch::nn::Module& model_;
   TrainOptions options_;
   std::unordered_map<const c10::TensorImpl*, std::string> names_;
   Settings settings_;
+  std::optional<WriterLock> lock_;
   Requests requests_;
   std::chrono::steady_clock::time_point saved_at_;
 };

@@ -1,5 +1,6 @@
 #include <bndbm/names.h>
 #include <bndbm/training/trainer.h>
+#include <c10/util/ScopeExit.h>
 
 #include "src/nn/description.h"
 #include "src/nn/fold.h"
@@ -78,6 +79,7 @@ class Trainer::Run {
   bool fit(const Rows& rows) {
     check_data(rows);
     const int64_t epochs = planned_epochs(options_, rows.size());
+    const auto unlock = c10::make_scope_exit([this] { loop_.end(); });
     const bool resumes = loop_.begin(settings_of(*model_, options_, epochs), {rows});
     const bool is_new = start(rows);
     const bool pretrains =

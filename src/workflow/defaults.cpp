@@ -16,8 +16,8 @@ Options directed_options(const Examples& data, std::vector<int64_t> sizes) {
   }
   sizes.push_back(data.outputs.rows.width());
   return Options(data.inputs.rows.width(), sizes)
-      .input_schema(data.inputs.schema())
-      .output_schema(data.outputs.schema());
+      .input_schema(data.inputs.schema)
+      .output_schema(data.outputs.schema);
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ Options directed_options(const Examples& data, std::vector<int64_t> sizes) {
 DBMOptions dbm_options_for(const Dataset& data, std::vector<int64_t> hidden, Kind kind,
                            Recipe recipe, NegativePhase phase) {
   DBMOptions options(hidden.empty() ? std::vector<int64_t>{500, 100} : std::move(hidden));
-  options.kind(kind).recipe(recipe).schema(data.schema());
+  options.kind(kind).recipe(recipe).schema(data.schema);
   if (kind == Kind::BatchNormalized && phase == NegativePhase::Probabilities &&
       rules_of(options).has_cd_prob_variant) {
     std::vector<int64_t> all(options.sizes().size());

@@ -1,5 +1,6 @@
 #include <c10/util/overloaded.h>
 
+#include "src/io/data/columns.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/storage/file.h"
@@ -8,88 +9,77 @@
 namespace bndbm {
 namespace {
 
-// Where a name occurs once exactly, its letter case counts.
-std::vector<int64_t> places_of(const std::vector<std::string>& names,
-                               const std::vector<std::string>& wanted) {
-  std::multimap<std::string, int64_t> exact;
-  std::multimap<std::string, int64_t> loose;
-  for (int64_t place = 0; place < std::ssize(names); ++place) {
-    exact.emplace(names[place], place);
-    loose.emplace(lower_case(names[place]), place);
-  }
-  return c10::fmap(wanted, [&](const std::string& name) {
-    const size_t count = loose.count(lower_case(name));
-    TORCH_CHECK(count == 1 || exact.count(name) == 1, "expected a column '", name,
-                "', and the data has ", count,
-                " of that name; use the header that the model is trained with");
-    return count == 1 ? loose.find(lower_case(name))->second : exact.find(name)->second;
-  });
-}
-
 // Binary labels would pass for one more value.
-void check_no_labels(const Dataset& data, const std::string& path, const ReadOptions& options) {
-  for (const std::string& name : data.columns) {
-    const std::string lower = lower_case(name);
-    TORCH_CHECK(options.label_column() || (lower != "label" && lower != "labels"), path,
-                ": its column '", name, "' looks like labels; pass --label-column ", name,
-                ", or rename it");
+void check_no_labels(const Dataset& data, const ReadOptions& options, const Side& side) {
+  const auto found = std::ranges::find_if(data.columns, is_label_name);
+  const bool is_known = side.schema && !side.schema->columns.empty();
+  TORCH_CHECK(found == data.columns.end() || options.label_column() || is_known, data.report.file,
+              ": its column '", *found, "' looks like labels; pass --label-column ", *found,
+              ", or rename it");
+}
+
+Dataset only_columns(const Dataset& data, const std::vector<size_t>& places, const Side& side) {
+  Dataset some = data;
+  some.rows = data.rows.with_columns({places.begin(), places.end()});
+  check_width(some.rows.width(), side.width.value_or(some.rows.width()));
+  some.schema.columns = some.columns =
+      c10::fmap(places, [&](size_t place) { return data.columns[place]; });
+  some.schema.spellings.clear();
+  for (int64_t index = 0; index < std::ssize(places); ++index) {
+    const auto words = data.schema.spellings.find(static_cast<int64_t>(places[index]));
+    if (words != data.schema.spellings.end()) {
+      some.schema.spellings[index] = words->second;
+    }
   }
+  return some;
 }
 
-Dataset conformed(Dataset data, const std::string& path, const Side& side) {
-  about_file(path, [&] {
-    const std::vector<int64_t> order = column_order(data.columns, side.schema.columns);
-    check_width(data.rows.width(), side.width.value_or(data.rows.width()));
-    data.rows = data.rows.checked(side.range);
-    data.rows = order.empty() ? data.rows : data.rows.with_columns(order);
+// Inputs and outputs as columns of one table.
+Examples read_one_table(const std::filesystem::path& path, const Cells& named,
+                        const ReadOptions& options, const std::pair<Side, Side>& sides) {
+  const Cells targets = named.empty() && sides.second.schema ? sides.second.schema->columns : named;
+  TORCH_CHECK_VALUE(!targets.empty(), "a conditional model needs --targets");
+  Side both{sides.first.range, {}, sides.first.schema};
+  if (both.schema && !both.schema->columns.empty()) {
+    std::ranges::copy(targets, std::back_inserter(both.schema->columns));
+  }
+  const Dataset data = read_data(path, both.reading(options));
+  TORCH_CHECK_VALUE(!data.columns.empty() || !named.empty(), "a conditional model needs --targets");
+  TORCH_CHECK(!data.columns.empty(), "--targets: there is no file ", named[0], ", and ",
+              path.string(), " has no header of column names");
+  return about_file(path, [&] {
+    std::vector<size_t> outputs = places_of(data.columns, targets);
+    std::vector<size_t> inputs(data.columns.size());
+    std::iota(inputs.begin(), inputs.end(), 0);
+    std::erase_if(inputs, [&](size_t place) { return std::ranges::count(outputs, place) > 0; });
+    TORCH_CHECK(!inputs.empty(), "every column is a target, which leaves no inputs");
+    if (sides.second.schema && !sides.second.schema->columns.empty()) {
+      outputs = places_of(data.columns, sides.second.schema->columns);
+    }
+    Examples examples{only_columns(data, inputs, sides.first),
+                      only_columns(data, outputs, sides.second)};
+    examples.outputs.report = {data.report.file};
+    return examples;
   });
-  return data;
-}
-
-Dataset conformed_inputs(const Dataset& data, const std::string& path, const ReadOptions& options,
-                         const Side& side) {
-  check_no_labels(data, path, options);
-  return conformed(data, path, side);
-}
-
-Dataset only_columns(Dataset data, const std::vector<int64_t>& places) {
-  data.rows = data.rows.with_columns(places);
-  data.columns = c10::fmap(places, [&](int64_t place) { return data.columns[place]; });
-  return data;
-}
-
-Examples split_columns(const Dataset& data, const std::vector<std::string>& targets) {
-  const std::vector<int64_t> outputs = places_of(data.columns, targets);
-  std::vector<int64_t> inputs(data.columns.size());
-  std::iota(inputs.begin(), inputs.end(), 0);
-  std::erase_if(inputs, [&](int64_t place) { return std::ranges::count(outputs, place) > 0; });
-  TORCH_CHECK(!inputs.empty(), "every column is a target, which leaves no inputs");
-  return {only_columns(data, inputs), only_columns(data, outputs)};
 }
 
 Examples read_sides(const std::filesystem::path& path, const Targets& targets,
                     const ReadOptions& options, const std::pair<Side, Side>& sides) {
+  Examples examples;
   if (sides.first.width == 0) {
-    Examples examples{{}, read_side(path, options, sides.second)};
+    examples.outputs = read_data(path, sides.second.reading(options));
     examples.inputs.rows = at::empty({examples.outputs.rows.size(), 0});
-    return examples;
-  }
-  const Dataset data = read_data(path, options);
-  Examples examples{data, {}};
-  if (targets.file) {
-    examples.outputs = read_data(*targets.file, ReadOptions().scale(options.scale()));
-    check_pairs(data.rows.size(), examples.outputs.rows.size());
+  } else if (targets.file) {
+    examples.inputs = read_data(path, sides.first.reading(options));
+    const auto shared = ReadOptions().scale(options.scale()).header(options.header());
+    examples.outputs = read_data(*targets.file, sides.second.reading(shared));
+    check_pairs(examples.inputs.rows.size(), examples.outputs.rows.size());
   } else {
-    TORCH_CHECK(targets.empty() || !data.columns.empty(), "--targets: there is no file ",
-                targets.columns[0], ", and ", path.string(), " has no header of column names");
-    const auto& names = targets.empty() ? sides.second.schema.columns : targets.columns;
-    TORCH_CHECK_VALUE(!names.empty() && !data.columns.empty(),
-                      "a conditional model needs --targets");
-    examples = about_file(path, [&] { return split_columns(data, names); });
+    examples = read_one_table(path, targets.columns, options, sides);
   }
-  return {conformed_inputs(examples.inputs, path, options, sides.first),
-          conformed(examples.outputs, targets.file.value_or(path.string() + " (targets)"),
-                    sides.second)};
+  sides.first.width == 0 ? check_no_labels(examples.outputs, options, sides.second)
+                         : check_no_labels(examples.inputs, options, sides.first);
+  return examples;
 }
 
 }  // namespace
@@ -116,29 +106,17 @@ std::pair<Side, Side> sides_of(const AnyModel& model) {
 
 bool is_conditional(const AnyModel& model) { return sides_of(model).first.width != 0; }
 
-std::vector<int64_t> column_order(const std::vector<std::string>& names,
-                                  const std::vector<std::string>& wanted) {
-  return wanted.empty() || names.empty() || names == wanted ? std::vector<int64_t>()
-                                                            : places_of(names, wanted);
-}
-
-Dataset read_side(const std::filesystem::path& path, const ReadOptions& options, const Side& side) {
-  return conformed_inputs(read_data(path, ReadOptions(options).width(side.width)), path, options,
-                          side);
+Side given_side(const AnyModel& model) {
+  const auto [inputs, outputs] = sides_of(model);
+  return inputs.width == 0 ? outputs : inputs;
 }
 
 Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
                     const ReadOptions& options) {
-  const auto [inputs, outputs] = sides_of(model);
-  if (inputs.width == 0) {
-    return read_side(path, options, outputs);
-  }
-  Dataset data = read_data(path, options);
-  const std::vector<std::string>& targets = outputs.schema.columns;
-  if (!targets.empty() && std::ssize(data.columns) == *inputs.width + *outputs.width) {
-    data = about_file(path, [&] { return split_columns(data, targets).inputs; });
-  }
-  return conformed_inputs(data, path, options, inputs);
+  const Side side = given_side(model);
+  Dataset data = read_data(path, side.reading(options));
+  check_no_labels(data, options, side);
+  return data;
 }
 
 Examples read_examples(const std::filesystem::path& path, const Targets& targets,

@@ -33,17 +33,34 @@ at::Tensor checked_features(const AnyModel& model, const at::Tensor& rows,
 }
 
 void check_inputs(const AnyModel& model, const Rows& rows) {
-  const auto [inputs, outputs] = sides_of(model);
-  const Side& taken = inputs.width == 0 ? outputs : inputs;
+  const Side taken = given_side(model);
   check_rows(rows, taken.width.value(), taken.range);
+}
+
+// The ids of `count` rows from `first`.
+Cells ids_of(const Dataset& data, int64_t first, int64_t count) {
+  Cells ids;
+  for (int64_t row = first; row < first + count; ++row) {
+    ids.push_back(data.row_names.empty() ? std::to_string(row + 1) : data.row_names.at(row));
+  }
+  return ids;
+}
+
+std::string id_header(const Dataset& data, const std::filesystem::path& out) {
+  TORCH_CHECK_VALUE(extension_of(out) == ".csv", "only CSV can hold --ids; end --out in .csv");
+  return data.row_names.empty() ? "id" : data.index_name;
 }
 
 }  // namespace
 
 void check_output(const std::filesystem::path& out,
                   const std::vector<std::filesystem::path>& inputs) {
+  // A pipe has no such path, and is never the output.
   const auto whole = [](const std::filesystem::path& name) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(name));
+    std::error_code unresolved;
+    const auto path =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(name), unresolved);
+    return unresolved ? name : path;
   };
   for (const std::filesystem::path& input : inputs) {
     TORCH_CHECK_VALUE(whole(out) != whole(input), "writing ", out.string(),
@@ -58,27 +75,32 @@ at::Tensor features(const AnyModel& model, const Rows& rows, const std::string& 
 }
 
 int64_t write_features(const AnyModel& model, const Dataset& data, const std::filesystem::path& out,
-                       const std::string& layer) {
+                       const std::string& layer, bool ids) {
   check_inputs(model, data.rows);
-  TableWriter writer(out, data.rows.size());
-  int64_t columns = 0;
-  for_each_slice(data.rows, kRowsWrittenAtOnce, [&](const at::Tensor& rows, int64_t /*first*/) {
-    const at::Tensor values = checked_features(model, rows, layer);
-    columns = values.size(1);
-    writer.append(values);
+  const int64_t columns = checked_features(model, data.rows.slice(0, 1), layer).size(1);
+  Cells header;
+  for (int64_t column = 0; ids && column <= columns; ++column) {
+    header.push_back(column == 0 ? id_header(data, out) : c10::str("feature_", column));
+  }
+  TableWriter writer(out, data.rows.size(), header);
+  for_each_slice(data.rows, kRowsWrittenAtOnce, [&](const at::Tensor& rows, int64_t first) {
+    const Cells names = ids_of(data, first, ids ? rows.size(0) : 0);
+    writer.append(checked_features(model, rows, layer),
+                  ids ? TextColumns{{0, names}} : TextColumns());
   });
   writer.commit();
   return columns;
 }
 
 at::Tensor write_predictions(const Classifier& model, const Dataset& data,
-                             const std::filesystem::path& out) {
+                             const std::filesystem::path& out, bool ids) {
   const at::NoGradGuard no_grad;
   check_inputs(model, data.rows);
   const std::vector<std::string>& classes = model->options.classes();
   Cells header = c10::fmap(classes, [](const std::string& name) { return "p_" + name; });
   header.insert(header.begin(), "label");
-  header.insert(header.begin(), data.row_names.empty() ? 0 : 1, data.index_name);
+  const bool has_ids = ids || !data.row_names.empty();
+  header.insert(header.begin(), has_ids ? 1 : 0, ids ? id_header(data, out) : data.index_name);
   TableWriter writer(out, data.rows.size(), header);
   Tensors guesses;
   for_each_slice(data.rows, kRowsWrittenAtOnce, [&](const at::Tensor& rows, int64_t first) {
@@ -86,11 +108,9 @@ at::Tensor write_predictions(const Classifier& model, const Dataset& data,
     const at::Tensor& best = guesses.emplace_back(probabilities.argmax(1));
     const Cells labels = c10::fmap(c10::ArrayRef(best.const_data_ptr<int64_t>(), best.numel()),
                                    [&](int64_t number) { return classes[number]; });
-    std::vector<c10::ArrayRef<std::string>> text{labels};
-    if (!data.row_names.empty()) {
-      text.insert(text.begin(), c10::ArrayRef(data.row_names).slice(first));
-    }
-    writer.append(probabilities, text);
+    const Cells names = ids_of(data, first, has_ids ? rows.size(0) : 0);
+    writer.append(probabilities,
+                  has_ids ? TextColumns{{0, names}, {1, labels}} : TextColumns{{0, labels}});
   });
   writer.commit();
   return at::cat(guesses);

@@ -1,7 +1,7 @@
 #include <bndbm/workflow/outputs.h>
 
+#include "src/io/data/writer.h"
 #include "src/nn/input.h"
-#include "src/storage/file.h"
 #include "src/workflow/sides.h"
 
 namespace bndbm {
@@ -13,7 +13,7 @@ at::Tensor last_probabilities(const SBNImpl& model, const at::Tensor& inputs,
                               const std::optional<at::Generator>& generator) {
   const at::Tensor first = inference_input(checked_rows(inputs, model.options.inputs()),
                                            model.initialized, model.options.binarize());
-  const at::Tensor spins = 2 * at::bernoulli(first.cpu(), generator) - 1;
+  const at::Tensor spins = 2 * at::bernoulli(first.cpu().clamp(0, 1), generator) - 1;
   const Tensors states = model.sample_states(spins, generator);
   return (2 * model.layers.back().ptr()->forward(states[states.size() - 2])).sigmoid();
 }
@@ -52,9 +52,9 @@ int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
                         : "a conditional model needs rows of inputs: bndbm sample MODEL DATA");
   const bool as_picture = extension_of(out) == ".png";
   const at::Tensor samples = samples_of(model, as_picture, options, generator);
-  const Schema schema = sides_of(model).second.schema;
+  const Schema schema = sides_of(model).second.schema.value();
   as_picture ? write_image_grid(samples, out, schema.image_shape)
-             : write_data(samples, out, schema.columns);
+             : write_table(samples, out, schema);
   return samples.size(0);
 }
 

@@ -9,18 +9,18 @@ namespace bndbm {
 struct Side {
   ValueRange range = {};
   std::optional<int64_t> width = {};
-  Schema schema = {};
+  std::optional<Schema> schema = {};
+
+  /// The user's options, and what this side asks.
+  [[nodiscard]] ReadOptions reading(ReadOptions options) const {
+    return options.range(range).width(width).schema(schema);
+  }
 };
 
 /// The inputs have a width of 0 unless the model is conditional.
 std::pair<Side, Side> sides_of(const AnyModel& model);
 
-/// The place in `names` of each of `wanted`, in any letter case. Empty if they are in order
-/// already, or if either side has no names.
-std::vector<int64_t> column_order(const std::vector<std::string>& names,
-                                  const std::vector<std::string>& wanted);
-
-/// Reads rows, and puts named columns in the side's order. `columns` stay those of the file.
-Dataset read_side(const std::filesystem::path& path, const ReadOptions& options, const Side& side);
+/// The one that its `forward` takes.
+Side given_side(const AnyModel& model);
 
 }  // namespace bndbm

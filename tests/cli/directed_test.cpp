@@ -78,5 +78,22 @@ TEST_F(Program, AnswersForABayesianNetwork) {
   expect_refusal("bndbm " + query + " --evidence rain", 2, "VARIABLE=STATE");
 }
 
+TEST_F(Program, ScoresAndFitsASurveyWithGaps) {
+  write_bif(
+      BayesianNetwork({{"age", {"<=30", "(30+)"}, {}, torch::tensor({0.25, 0.75})},
+                       {"claim", {"0", "1"}, {"age"}, torch::tensor({{0.5, 0.5}, {1.0, 0.0}})}}),
+      folder.path("net.bif"));
+  EXPECT_EQ(result_of("bayes query net.bif --target claim --evidence 'age=<=30'")["posterior"]["1"],
+            0.5);
+  (void)folder.write("rows.csv", "age,claim\n<=30,1.0\n(30+),\n,0.0\n");
+  const json scored = result_of("bayes score net.bif rows.csv");
+  EXPECT_NEAR(scored["total_log_likelihood"], std::log(0.125 * 0.75 * 0.875), 1e-12);
+  EXPECT_EQ(scored["missing_cells"], 2);
+  // At best, each age has its own claim, and the shares are 1/3 and 2/3.
+  EXPECT_NEAR(
+      result_of("bayes fit net.bif rows.csv --prior 0 --out new.bif")["total_log_likelihood"],
+      std::log(4.0 / 27), 1e-6);
+}
+
 }  // namespace
 }  // namespace bndbm::testing

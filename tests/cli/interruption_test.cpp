@@ -86,6 +86,19 @@ TEST_F(Ranks, MatchOneProcessAndSpeakOnce) {
   EXPECT_EQ(refused.err.find("bndbm: "), refused.err.rfind("bndbm: absent.npy"));
 }
 
+TEST_F(Ranks, FinetuneOneModelAlsoWhenOnlyPmixNamesThem) {
+  write_data(rows.slice(1, 0, 1), folder.path("labels.npy"));
+  const std::string tune = "finetune model.pt rows.npy labels.npy --epochs 2 --seed 5 --out ";
+  result_of(tune + "one.pt");
+  for (const std::string as : {"", "env -u OMPI_COMM_WORLD_SIZE -u OMPI_COMM_WORLD_RANK "}) {
+    const Outcome outcome = run_in(folder, c10::str(launch, as, "bndbm ", tune, "two.pt --json"));
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(json::parse(outcome.out)["ranks"], 2);
+    EXPECT_TRUE(is_close(load_classifier(folder.path("two.pt"))(rows),
+                         load_classifier(folder.path("one.pt"))(rows), 1e-3));
+  }
+}
+
 TEST_F(Ranks, EndWhenOneDies) {
   (void)folder.write("rank.sh", "echo $$ >pid$OMPI_COMM_WORLD_RANK$PMI_RANK; exec bndbm \"$@\"\n");
   const Outcome outcome =

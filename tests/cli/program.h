@@ -21,6 +21,7 @@ class Program : public ::testing::Test {
         run_in(folder, c10::str("bndbm ", arguments, " --json",
                                 has_seed ? "" : c10::str(" --seed ", test_seed())));
     EXPECT_EQ(outcome.status, 0) << outcome.err;
+    said = outcome.err;
     return json::parse(outcome.out);
   }
 
@@ -30,7 +31,8 @@ class Program : public ::testing::Test {
     const std::string before = folder.read("model.pt");
     const Outcome outcome = run_in(folder, command);
     EXPECT_EQ(outcome.status, status) << command;
-    EXPECT_THAT(outcome.err, ::testing::MatchesRegex("(epoch [^\n]*\n)*bndbm: [^\n]*\n"));
+    EXPECT_THAT(outcome.err,
+                ::testing::MatchesRegex("((epoch|bndbm: warning:) [^\n]*\n)*bndbm: [^\n]*\n"));
     EXPECT_THAT(outcome.err, HasSubstr(cause));
     EXPECT_EQ(outcome.out, "");
     EXPECT_EQ(folder.names(), names);
@@ -42,6 +44,7 @@ class Program : public ::testing::Test {
   }
 
   Folder folder;
+  std::string said;  ///< On standard error, by the last `result_of`.
   Tensor rows = bars_and_stripes(3, 10);
   DBM model = trained_model(DBMOptions({9, 5, 3}));
 };

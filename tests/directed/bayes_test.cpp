@@ -146,6 +146,92 @@ TEST(Bayes, FitsCountsWithItsPrior) {
   EXPECT_THAT(error_of([&] { network.fit(rows + 1); }), HasSubstr("row 3 gives 'b' the state 3"));
 }
 
+Tensor with_gaps(const Tensor& states, double share) {
+  return states.masked_fill(torch::rand(states.sizes()) < share, kMissing);
+}
+
+// The probability of each joint state where it agrees with a row, [rows, joint states].
+Tensor agreeing(const BayesianNetwork& network, const Tensor& rows) {
+  const Tensor given = rows.unsqueeze(1);
+  return (given.eq(all_states(network)) | given.eq(kMissing)).all(2) *
+         joint_table(network).flatten();
+}
+
+TEST(Bayes, SumsGapsOut) {
+  for (int round = 0; round < 20; ++round) {
+    const BayesianNetwork network = random_network(6);
+    const Tensor rows = with_gaps(network.sample(50), round / 19.0);
+    EXPECT_TRUE(is_close(network.log_joint(rows), agreeing(network, rows).sum(1).log(), 1e-12));
+  }
+}
+
+TEST(Bayes, LearnsFromGapsByStepsThatNeverLose) {
+  for (const double prior : {0.0, 0.0, 1.0, 1.0}) {
+    BayesianNetwork network = random_network(5);
+    const Tensor rows = with_gaps(network.sample(300), 0.3);
+    const auto before = network.log_joint(rows).mean().item<double>();
+    const BayesFit fit = network.fit(rows, prior);
+    EXPECT_GT(torch::tensor(fit.objectives, torch::kDouble).diff().min().item<double>(), -1e-12);
+    if (prior == 0) {
+      EXPECT_NEAR(network.log_joint(rows).mean().item<double>(), fit.objectives.back(), 1e-12);
+      EXPECT_GT(fit.objectives.back(), before);
+    }
+    // At a maximum, the tables are those of the counts that they lead one to expect.
+    const Tensor chances = agreeing(network, rows);
+    const Tensor counts = (chances / chances.sum(1, true)).sum(0);
+    for (const Variable& variable : network.variables()) {
+      NameList family = variable.parents;
+      family.push_back(variable.name);
+      Tensor cells = torch::zeros(counts.sizes(), torch::kLong);
+      for (const std::string& member : family) {
+        const int64_t index = network.index_of(member);
+        cells = cells * std::ssize(network.variables()[index].states) +
+                all_states(network).select(1, index);
+      }
+      const Tensor expected = cells.bincount(counts).view(variable.table.sizes()) + prior;
+      EXPECT_TRUE(is_close(variable.table * expected.sum(-1, true), expected, 0.05));
+    }
+  }
+}
+
+TEST(Bayes, FindsAVariableThatIsNeverSeen) {
+  const NameList two{"x", "y"};
+  BayesianNetwork network({{"cause", two}, {"a", two, {"cause"}}, {"b", two, {"cause"}}});
+  const Tensor rows = (torch::arange(100) % 2)
+                          .unsqueeze(1)
+                          .repeat({1, 3})
+                          .index_fill(1, torch::arange(1), kMissing);
+  network.fit(rows, 0);
+  EXPECT_NEAR(network.log_joint(rows).mean().item<double>(), -std::log(2), 1e-6);
+}
+
+// Each variable copies the one before it.
+TEST(Bayes, HandlesALongChainAndNamesFewOfItsObservations) {
+  constexpr int kLength = 20000;
+  std::vector<Variable> variables{{"0", {"x", "y"}}};
+  Evidence evidence;
+  for (int index = 1; index < kLength; ++index) {
+    variables.push_back({c10::str(index), {"x", "y"}, {c10::str(index - 1)}, torch::eye(2)});
+    evidence[c10::str(index / 10 * 10)] = index < 15000 ? "x" : "y";
+  }
+  const BayesianNetwork network(variables);
+  EXPECT_TRUE(
+      is_close(network.posterior({"0"}, {{c10::str(kLength - 1), "y"}}), torch::tensor({0, 1}), 0));
+  EXPECT_FALSE(network.d_separated({c10::str(kLength - 1)}, {"0"}));
+  EXPECT_THAT(error_of([&] { return network.posterior({"1"}, evidence); }),
+              ::testing::EndsWith("probability 0 to 14990=x, 15000=y"));
+}
+
+TEST(Bayes, SamplesAVariableOfManyStates) {
+  NameList states;
+  while (states.size() < 100) {
+    states.push_back(c10::str("s", states.size()));
+  }
+  const Tensor table = torch::arange(100.0, torch::kDouble) / 4950;
+  const Tensor drawn = BayesianNetwork({{"a", states, {}, table}}).sample(100000);
+  EXPECT_TRUE(has_frequencies(drawn.flatten().bincount({}, 100) / 1e5, table, 100000));
+}
+
 TEST(Bayes, WeighsRareEvidenceAndSurvivesMuchOfIt) {
   std::vector<Variable> variables{{"cause", {"a", "b"}}};
   Evidence evidence;

@@ -84,5 +84,50 @@ TEST(Bif, StatesAreReadAsPeopleSaveThem) {
   EXPECT_THAT(complaint("a,c\nTrue,None\n"), HasSubstr("column 'b'"));
 }
 
+TEST(Bif, StatesMayHoldBracketsAndSigns) {
+  const std::vector<std::string> states{"a(1-2)", "b[3+]", "<=5", "x/y|z", "(0, 10]", "[10,20)"};
+  const BayesianNetwork network = bif(R"(
+variable band { type discrete [ 6 ] { a(1-2), b[3+], <=5, x/y|z, (0, 10], [10,20) }; }
+variable hit { type discrete [ 2 ] { 0, 1 }; }
+probability ( band ) { table 0.5, 0.1, 0.1, 0.1, 0.1, 0.1; }
+probability ( hit | band ) { (a(1-2)) 0.9, 0.1; ( b[3+] ) 0.8, 0.2; (<=5) 0.7, 0.3; // (A note.)
+  (x/y|z) 0.6, 0.4; ((0, 10]) 0.5, 0.5; ([10,20)) 0.4, 0.6; })");
+  EXPECT_EQ(network.variables()[0].states, states);
+  EXPECT_NEAR(network.posterior({"hit"})[1].item<double>(), 0.25, 1e-12);
+  for (size_t index = 0; index < states.size(); ++index) {
+    EXPECT_NEAR(network.posterior({"hit"}, {{"band", states[index]}})[1].item<double>(),
+                0.1 * (index + 1.0), 1e-12);
+  }
+  const Folder folder;
+  write_bif(network, folder.path("net.bif"));
+  EXPECT_EQ(read_bif(folder.path("net.bif")).variables()[0].states, states);
+}
+
+TEST(Bif, RefusesANameThatIsNotUtf8) {
+  const auto text = [](const std::string& state) {
+    return "// Gr\xFC\xDF\nvariable a { type discrete [ 2 ] { x, " + state +
+           " }; } probability ( a ) { table 1, 0; }";
+  };
+  EXPECT_EQ(bif(text("früh")).variables()[0].states[1], "früh");
+  EXPECT_THAT(error_of([&] { bif(text("fr\xFCh")); }),
+              ::testing::ContainsRegex("line 2: .* is not UTF-8; save the file as UTF-8"));
+}
+
+TEST(Bif, StatesMayBeFloatsOrGaps) {
+  const BayesianNetwork network({{"a", {"0", "1"}}, {"b", {"x", "NA"}}});
+  const Folder folder;
+  ReadReport report;
+  const Tensor states = read_states(
+      network, folder.write("rows.csv", "a,b,note\n1.0,,so\nNA,NA,\n,,\n0.0,x,\nThat is all\n"),
+      &report);
+  EXPECT_TRUE(
+      states.equal(torch::tensor({{1L, kMissing}, {kMissing, 1L}, {kMissing, kMissing}, {0L, 0L}})
+                       .to(torch::kInt)));
+  EXPECT_THAT(report.messages(),
+              ::testing::ElementsAre(HasSubstr("1 footer line, 1 column ('note')")));
+  write_states(network, states, folder.path("again.csv"));
+  EXPECT_TRUE(read_states(network, folder.path("again.csv")).equal(states));
+}
+
 }  // namespace
 }  // namespace bndbm::testing

@@ -57,7 +57,8 @@ TEST(Csv, TakesALabelColumnAndAScale) {
 TEST(Csv, NamesThePlaceOfWhatItCannotRead) {
   EXPECT_THAT(complaint_about("0,1,x\n1,0,1\n"), HasSubstr("line 1, column 3 holds 'x'"));
   EXPECT_THAT(complaint_about("x,0,1,1\n1,0,1,1\n"), HasSubstr("line 1, column 1 holds 'x'"));
-  EXPECT_THAT(complaint_about("a,b\n0,1\n\n1,yes\n"), HasSubstr("line 4, column 2 holds 'yes'"));
+  EXPECT_THAT(complaint_about("a,b\n0,1\n\n1,maybe\n"),
+              HasSubstr("line 4, column 2 holds 'maybe'"));
   EXPECT_THAT(complaint_about("0,1,1\n1,0,1\n1,0"), HasSubstr("line 3 has 2 cells"));
   EXPECT_THAT(complaint_about("a,b,c,d,e\n1,0,1\n1,0,1\n"), HasSubstr("header has 5"));
   EXPECT_THAT(complaint_about("a,b\n#DIV/0!,1\n1,0\n"),

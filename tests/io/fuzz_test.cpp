@@ -137,14 +137,19 @@ TEST_F(Fuzz, AnyDialectOfATableGivesItsValues) {
       for (int64_t column = 0; column < values.size(1); ++column) {
         std::string cell = row < 0 ? fmt::format("c{}", column)
                                    : fmt::format("{}", values[row][column].item<float>());
-        cell = cell == "1"              ? one_of({"1", "TRUE", "True"})
+        cell = cell == "1"              ? one_of({"1", "1e0", "TRUE", "True", "yes", "Y"})
+               : cell == "0"            ? one_of({"0", "false", "No", "n"})
                : cell.starts_with("0.") ? cell.replace(1, 1, point)
                                         : cell;
         text +=
             fmt::format("{0}{1}{0}{2}", quote, cell, column + 1 < values.size(1) ? separator : end);
       }
     }
-    ASSERT_TRUE(is_close(read_data(folder.write("table.csv", text)).rows.tensor(), values, 0))
+    text += one_of({"", end, "The end" + end, separator + end});
+    // Without a header, a first row of letters alone is ambiguous.
+    const auto options = ReadOptions().header(has_header ? std::nullopt : std::optional(false));
+    ASSERT_TRUE(
+        is_close(read_data(folder.write("table.csv", text), options).rows.tensor(), values, 0))
         << text;
   }
 }

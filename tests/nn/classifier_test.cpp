@@ -49,5 +49,47 @@ TEST(Classifier, KeepsItsMeanUnderDropout) {
                        5 * logits.std(0).max().item<double>() / std::sqrt(5000)));
 }
 
+std::vector<std::string> learning_parameters(const torch::nn::Module& model) {
+  std::vector<std::string> names;
+  for (const auto& item : model.named_parameters()) {
+    names.insert(names.end(), item.value().requires_grad() ? 1 : 0, item.key());
+  }
+  return names;
+}
+
+TEST(Classifier, StaysFrozenInClonesAndKeepsAFixedScaleFixed) {
+  Classifier model(DBM(DBMOptions({4, 3, 2}).recipe(Recipe::Paper).learn_scale(false)), 2);
+  model->freeze(1);
+  const std::vector<std::string> learning{"hidden2.weight", "hidden2.bias", "head.weight",
+                                          "head.bias"};
+  EXPECT_EQ(learning_parameters(*model), learning);
+  EXPECT_EQ(learning_parameters(*model->clone()), learning);
+  EXPECT_EQ(learning_parameters(*torch::nn::Sequential(model)->clone()->children()[0]), learning);
+  for (const auto& other : std::vector<std::shared_ptr<torch::nn::Module>>{
+           DBM(DBMOptions({3, 2})).ptr(), SBN(SBNOptions(2, {2})).ptr(),
+           GaussianNetwork(GaussianOptions(2, {2})).ptr()}) {
+    other->parameters().back().set_requires_grad(false);
+    EXPECT_EQ(learning_parameters(*other->clone()), learning_parameters(*other));
+  }
+}
+
+TEST(Modules, RefuseAnArchiveOfOtherOptions) {
+  const auto complaint = [](const auto& saved, auto loaded) {
+    std::stringstream stream;
+    torch::save(saved, stream);
+    return error_of([&] { torch::load(loaded, stream); });
+  };
+  const DBM three(DBMOptions({4, 3, 2}).mean_field_steps(3));
+  const DBM ten(DBMOptions({4, 3, 2}));
+  EXPECT_THAT(complaint(three, ten), HasSubstr("mean_field_steps was 3, and this one's is 10"));
+  EXPECT_THAT(complaint(Classifier(three, 2), Classifier(ten, 2)), HasSubstr("mean_field_steps"));
+  EXPECT_THAT(complaint(torch::nn::Sequential(three), torch::nn::Sequential(ten)),
+              HasSubstr("mean_field_steps"));
+  EXPECT_THAT(
+      complaint(SBN(SBNOptions(2, {2})), SBN(SBNOptions(2, {2}).binarize(Binarize::Threshold))),
+      HasSubstr("binarize"));
+  EXPECT_EQ(complaint(Classifier(three, 2), Classifier(three, 2)), "no error");
+}
+
 }  // namespace
 }  // namespace bndbm::testing

@@ -44,31 +44,30 @@ std::vector<Learner> learners() {
     return fit(one, rows, targets, options.samples(3).estimator(Estimator::BonnetPrice), generator);
   };
   const DBMOptions sizes({9, 6, 4});
-  return {
-      machine("pcd", sizes, NegativePhase::Persistent),
-      machine("pretrained", sizes, NegativePhase::Persistent, 2),
-      machine("exact cd", DBMOptions(sizes).recipe(Recipe::Exact), NegativePhase::Contrastive),
-      machine("tempering", DBMOptions(sizes).kind(Kind::Centered), NegativePhase::Tempering),
-      machine("paper", DBMOptions(sizes).recipe(Recipe::Paper), NegativePhase::Persistent),
-      learner("generative", SBN(SBNOptions(0, {3, 5, 9})),
-              [=](const SBN& one, const TrainOptions& options, const at::Generator& generator) {
-                return fit(one, rows, options, generator);
-              }),
-      learner("conditional", SBN(SBNOptions(9, {4, 2})), conditional),
-      learner("gaussian", GaussianNetwork(GaussianOptions(9, {3, 2}).width(4)), conditional),
-      learner(
-          "classifier", Classifier(DBM(sizes), 2),
-          [=](const Classifier& one, const TrainOptions& options, const at::Generator& generator) {
-            const auto own = FinetuneOptions()
-                                 .epochs(options.epochs())
-                                 .batch_size(options.batch_size())
-                                 .patience(100)
-                                 .validation(0.2)
-                                 .checkpoint(options.checkpoint())
-                                 .should_stop(options.should_stop());
-            return finetune(one, rows, torch::arange(23) % 2, own, generator).finished;
-          },
-          false)};
+  return {machine("pcd", sizes, NegativePhase::Persistent),
+          machine("pretrained", sizes, NegativePhase::Persistent, 2),
+          machine("exact cd", DBMOptions(sizes).recipe(Recipe::Exact), NegativePhase::Contrastive),
+          machine("tempering", DBMOptions(sizes).kind(Kind::Centered), NegativePhase::Tempering),
+          machine("paper", DBMOptions(sizes).recipe(Recipe::Paper), NegativePhase::Persistent),
+          learner("generative", SBN(SBNOptions(0, {3, 5, 9})),
+                  [=](const SBN& one, const TrainOptions& options, const at::Generator& generator) {
+                    return fit(one, rows, options, generator);
+                  }),
+          learner("conditional", SBN(SBNOptions(9, {4, 2})), conditional),
+          learner("gaussian", GaussianNetwork(GaussianOptions(9, {3, 2}).width(4)), conditional),
+          learner("classifier", Classifier(DBM(sizes), 2),
+                  [=](const Classifier& one, const TrainOptions& options,
+                      const at::Generator& generator) {
+                    const auto own = FinetuneOptions()
+                                         .epochs(options.epochs())
+                                         .batch_size(options.batch_size())
+                                         .patience(100)
+                                         .validation(0.2)
+                                         .checkpoint(options.checkpoint())
+                                         .group(options.group())
+                                         .should_stop(options.should_stop());
+                    return finetune(one, rows, torch::arange(23) % 2, own, generator).finished;
+                  })};
 }
 
 }  // namespace bndbm::testing

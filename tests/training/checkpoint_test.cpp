@@ -61,5 +61,34 @@ TEST(Checkpoint, OfAnotherRunIsRefusedAndKept) {
   EXPECT_EQ(folder.read("run"), "my notes");
 }
 
+TEST(Checkpoint, IsRefusedWithAnOptionThatItsRunLacked) {
+  const Folder folder;
+  const TrainOptions options = stopping_after(2, folder.path("run"));
+  const auto complaint = [&](const DBMOptions& model, const TrainOptions& training) {
+    return error_of([&] { Trainer(DBM(model), training).fit(bars_and_stripes(3)); });
+  };
+  const DBMOptions model({9, 4});
+  ASSERT_EQ(complaint(model, options), "no error");
+  EXPECT_THAT(complaint(DBMOptions(model).weight_std(0.5), options),
+              HasSubstr("weight_std was not set and is 0.5"));
+  TrainOptions tagged = options;
+  tagged.checkpoint()->tags({{"fold", "2"}});
+  EXPECT_THAT(complaint(model, tagged), HasSubstr("fold was not set and is 2"));
+}
+
+TEST(Checkpoint, HasOneWriterAtATime) {
+  const Folder folder;
+  const TrainOptions options = stopping_after(2, folder.path("run"));
+  const auto second_run = [&] {
+    return error_of([&] { Trainer(DBM(DBMOptions({9, 4})), options).fit(bars_and_stripes(3)); });
+  };
+  std::string meanwhile;
+  Trainer first(DBM(DBMOptions({9, 4})), TrainOptions(options).on_progress(
+                                             [&](const Progress&) { meanwhile = second_run(); }));
+  first.fit(bars_and_stripes(3));
+  EXPECT_THAT(meanwhile, HasSubstr("another run is writing this checkpoint"));
+  EXPECT_EQ(second_run(), "no error");
+}
+
 }  // namespace
 }  // namespace bndbm::testing

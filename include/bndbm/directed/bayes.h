@@ -4,6 +4,7 @@
 #include <ATen/core/Generator.h>
 #include <ATen/core/Tensor.h>
 #include <bndbm/export.h>
+#include <bndbm/schema.h>
 
 #include <map>
 #include <optional>
@@ -28,8 +29,15 @@ struct WeightedPosterior {
   double effective_samples = 0;  ///< The unweighted samples that the weighted ones are worth.
 };
 
-/// Rows of `states` hold one state number for each variable, in the order of `variables()`. A name
-/// that matches nothing exactly may differ in letter case.
+struct BayesFit {
+  /// Before each step of EM and after the last, a row's mean log-likelihood plus its share of the
+  /// prior's. It never falls, but for rounding. Complete rows need no steps.
+  std::vector<double> objectives;
+  bool converged = true;  ///< False if 1,000 steps were too few.
+};
+
+/// Rows of `states` hold one state number for each variable, in the order of `variables()`, or
+/// `kMissing` for a gap. A name that matches nothing exactly may differ in letter case.
 class BNDBM_API BayesianNetwork {
  public:
   /// Throws for a cycle, an unknown parent, or a table of the wrong shape or with a row that does
@@ -43,7 +51,7 @@ class BNDBM_API BayesianNetwork {
     return parents_.at(index);
   }
 
-  /// log p of each row, [rows].
+  /// log p of each row, [rows], with its gaps summed out.
   [[nodiscard]] at::Tensor log_joint(const at::Tensor& states) const;
 
   /// Ancestral samples, int32 [count, variables].
@@ -51,8 +59,9 @@ class BNDBM_API BayesianNetwork {
                                   const std::optional<at::Generator>& generator = {}) const;
 
   /// Replaces each table by its posterior mean under a Dirichlet prior of `prior` counts in each
-  /// cell. With 0 it is the maximum-likelihood table, whose unseen rows are uniform.
-  void fit(const at::Tensor& states, double prior = 1);
+  /// cell. With 0 it is the maximum-likelihood table, whose unseen rows are uniform. The counts of
+  /// rows with gaps are expected ones, found by EM.
+  BayesFit fit(const at::Tensor& states, double prior = 1);
 
   /// Whether the graph makes `first` independent of `second` once `given` are known.
   [[nodiscard]] bool d_separated(const std::vector<std::string>& first,

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <bndbm/directed/estimate.h>
+#include <bndbm/nn/module.h>
 #include <bndbm/nn/rows.h>
 #include <bndbm/ops.h>
 #include <bndbm/training/options.h>
-#include <torch/nn/cloneable.h>
 #include <torch/nn/modules/container/sequential.h>
 
 namespace bndbm {
@@ -25,7 +25,7 @@ BNDBM_API at::Tensor expectation(const RowFunction& f, const Normal& normal, int
                                  Estimator estimator,
                                  const std::optional<at::Generator>& generator = {});
 
-class BNDBM_API GaussianLayerImpl : public torch::nn::Cloneable<GaussianLayerImpl> {
+class BNDBM_API GaussianLayerImpl : public Freezable<GaussianLayerImpl> {
  public:
   /// Each takes [rows, inputs] to [rows, units]. A `Sequential` can wrap any module of yours.
   GaussianLayerImpl(torch::nn::Sequential mean, torch::nn::Sequential log_variance);
@@ -62,7 +62,7 @@ struct GaussianOptions {
 };
 
 /// Its `states` are one [rows, units] for the inputs z⁰ and for each layer.
-class BNDBM_API GaussianNetworkImpl : public torch::nn::Cloneable<GaussianNetworkImpl> {
+class BNDBM_API GaussianNetworkImpl : public Freezable<GaussianNetworkImpl> {
  public:
   explicit GaussianNetworkImpl(GaussianOptions options);
   explicit GaussianNetworkImpl(std::vector<GaussianLayer> layers);

@@ -19,7 +19,7 @@ struct SigmoidLayerOptions {
 };
 
 /// Units with p(x | input) = exp(x a) / (2 cosh a), where a = input @ weight + bias.
-class BNDBM_API SigmoidLayerImpl : public torch::nn::Cloneable<SigmoidLayerImpl> {
+class BNDBM_API SigmoidLayerImpl : public Freezable<SigmoidLayerImpl> {
  public:
   explicit SigmoidLayerImpl(const SigmoidLayerOptions& options);
 
@@ -56,12 +56,15 @@ struct SBNOptions {
 /// Its `states` are ±1, one [rows, units] for x⁰ and for each layer. All other rows lie in [0, 1],
 /// where 0 stands for -1. `inputs` of a generative network have no columns. No method builds a
 /// graph.
-class BNDBM_API SBNImpl : public torch::nn::Cloneable<SBNImpl> {
+class BNDBM_API SBNImpl : public Freezable<SBNImpl> {
  public:
   explicit SBNImpl(SBNOptions options);
 
   void reset() override;
   void pretty_print(std::ostream& stream) const override;
+  /// For `torch::save` and `torch::load`, which throws if the saved model had other options.
+  void save(torch::serialize::OutputArchive& archive) const override;
+  void load(torch::serialize::InputArchive& archive) override;
 
   [[nodiscard]] bool is_generative() const { return options.inputs() == 0; }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bndbm/directed/bayes.h>
+#include <bndbm/io/read_report.h>
 
 #include <filesystem>
 
@@ -12,8 +13,10 @@ BNDBM_API BayesianNetwork read_bif(const std::filesystem::path& path);
 
 BNDBM_API void write_bif(const BayesianNetwork& network, const std::filesystem::path& path);
 
-/// Reads a CSV file of state names, whose header names every variable, as [rows, variables].
-BNDBM_API at::Tensor read_states(const BayesianNetwork& network, const std::filesystem::path& path);
+/// Reads a CSV file of state names, whose header names every variable, as [rows, variables]. A gap
+/// is `kMissing`. `report` is told what was skipped.
+BNDBM_API at::Tensor read_states(const BayesianNetwork& network, const std::filesystem::path& path,
+                                 ReadReport* report = nullptr);
 
 BNDBM_API void write_states(const BayesianNetwork& network, const at::Tensor& states,
                             const std::filesystem::path& path);

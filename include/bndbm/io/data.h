@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bndbm/io/read_report.h>
 #include <bndbm/nn/rows.h>
 #include <torch/arg.h>
 
@@ -11,25 +12,37 @@
 namespace bndbm {
 
 struct ReadOptions {
-  /// Divides every value. By default, an array's bytes are divided by 255 unless all are 0 or 1.
+  /// Divides every value, in place of the schema's scale. With neither, only an array of bytes that
+  /// look like pixels is divided, by 255.
   TORCH_ARG(std::optional<double>, scale);
-  /// The name of a CSV column that holds labels and not values.
+  /// The names of CSV columns that hold labels or ids, and not values.
   TORCH_ARG(std::optional<std::string>, label_column);
+  TORCH_ARG(std::optional<std::string>, id_column);
+  /// Whether a table, and a file of labels, has a header. By default its content must show that.
+  TORCH_ARG(std::optional<bool>, header);
+  TORCH_ARG(std::optional<bool>, label_header);
+  /// Whether labels that differ only in letter case are one class. By default they are refused.
+  TORCH_ARG(std::optional<bool>, merge_label_case);
+
+  // `read_inputs` sets these three from a model:
   /// The columns that are expected. In CSV, it tells an empty last column from a stray separator.
   TORCH_ARG(std::optional<int64_t>, width);
+  /// Its columns are taken, in its order, from a table that has a header.
+  TORCH_ARG(std::optional<Schema>, schema);
+  /// What the values are checked against.
+  TORCH_ARG(std::optional<ValueRange>, range);
 };
 
 struct Dataset {
   Rows rows;                           ///< A missing cell is NaN.
   std::vector<int64_t> image_shape;    ///< Height and width, if the file holds images.
-  std::vector<std::string> columns;    ///< The names in the header, if there is one.
+  std::vector<std::string> columns;    ///< The names of the rows' columns, if there is a header.
   std::vector<std::string> labels;     ///< The label column, if one was named.
-  std::string index_name;              ///< The header of the index column.
-  std::vector<std::string> row_names;  ///< The index column, if there is one.
+  std::string index_name;              ///< The header of the column of ids.
+  std::vector<std::string> row_names;  ///< That column, if there is one.
   double scale = 1;                    ///< What the file's values were divided by.
-
-  /// What a model that is trained on these rows remembers of them.
-  [[nodiscard]] Schema schema() const { return {columns, image_shape, scale}; }
+  Schema schema = {};                  ///< What a model of these rows should remember.
+  ReadReport report = {};
 };
 
 /// Reads an IDX, NPY or CSV file, gzipped or not. An array that is not gzipped is mapped into
@@ -37,7 +50,17 @@ struct Dataset {
 /// hold.
 BNDBM_API Dataset read_data(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Reads the labels of `count` rows from a file with one column.
+struct Labels {
+  std::vector<std::string> names;  ///< One for each row. An empty one, or such as "NA", is none.
+  ReadReport report;
+};
+
+/// The labels of `data`: those in `file`, or with none its label column. If both files have ids,
+/// the labels are joined to the rows by those.
+BNDBM_API Labels labels_for(const Dataset& data, const std::optional<std::filesystem::path>& file,
+                            const ReadOptions& options = {});
+
+/// Reads the labels of `count` rows from a file with one column, as they stand there.
 BNDBM_API std::vector<std::string> read_labels(const std::filesystem::path& path, int64_t count);
 
 /// Writes [rows, columns] as `.npy` or `.csv`, atomically. Only CSV has a header of `columns`.

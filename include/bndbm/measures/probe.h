@@ -7,6 +7,7 @@ namespace bndbm {
 
 /// The test accuracy, in percent, of multinomial logistic regression with scikit-learn's default
 /// penalty, run to convergence. Features are [rows, n]; labels are class numbers from 0, [rows].
+/// Rows whose label is `kMissing` are left out.
 BNDBM_API double probe(const at::Tensor& train, const at::Tensor& train_labels,
                        const at::Tensor& test, const at::Tensor& test_labels);
 

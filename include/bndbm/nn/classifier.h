@@ -17,7 +17,7 @@ struct ClassifierOptions {
 
 /// A DBM's mean-field passes as a differentiable network, with a linear layer on its top layer.
 /// It takes rows in [0, 1], and gradients reach them too.
-class BNDBM_API ClassifierImpl : public torch::nn::Cloneable<ClassifierImpl> {
+class BNDBM_API ClassifierImpl : public Freezable<ClassifierImpl> {
  public:
   /// Starts from a copy of the folded weights of `source`. Unnamed classes are "0", "1" and so on.
   ClassifierImpl(const DBM& source, std::vector<std::string> classes);
@@ -27,6 +27,9 @@ class BNDBM_API ClassifierImpl : public torch::nn::Cloneable<ClassifierImpl> {
 
   void reset() override;
   void pretty_print(std::ostream& stream) const override;
+  /// For `torch::save` and `torch::load`, which throws if the saved model had other options.
+  void save(torch::serialize::OutputArchive& archive) const override;
+  void load(torch::serialize::InputArchive& archive) override;
 
   /// The logits, [rows, classes].
   at::Tensor forward(const at::Tensor& visible);
@@ -39,7 +42,8 @@ class BNDBM_API ClassifierImpl : public torch::nn::Cloneable<ClassifierImpl> {
   /// The values of each hidden layer. Until the first update they are those of the DBM.
   [[nodiscard]] Tensors mean_field(const at::Tensor& visible) const;
 
-  /// Stops the lowest `count` hidden layers from learning, and lets the others learn.
+  /// Stops the lowest `count` hidden layers from learning, and lets the others learn. A fixed γ or
+  /// β stays fixed.
   void freeze(int64_t count);
 
   ClassifierOptions options;

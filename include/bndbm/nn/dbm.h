@@ -27,7 +27,7 @@ struct DBMOptions {
   TORCH_ARG(Kind, kind) = Kind::BatchNormalized;
   TORCH_ARG(Recipe, recipe) = Recipe::Stable;
   TORCH_ARG(Binarize, binarize) = Binarize::Sample;
-  /// The mean-field passes of inference.
+  /// The mean-field passes of inference, 10,000 at most.
   TORCH_ARG(int64_t, mean_field_steps) = 10;
   /// The normalized hidden layers, counted from 1. By default, all but the first.
   TORCH_ARG(std::optional<std::vector<int64_t>>, normalized);
@@ -54,12 +54,15 @@ constexpr const char* kNoEnergy =
 ///
 /// Its methods take rows in [0, 1], [rows, size 0] or images of that many pixels. They change
 /// nothing and build no graph, so threads can share a model.
-class BNDBM_API DBMImpl : public torch::nn::Cloneable<DBMImpl> {
+class BNDBM_API DBMImpl : public Freezable<DBMImpl> {
  public:
   explicit DBMImpl(DBMOptions options);
 
   void reset() override;
   void pretty_print(std::ostream& stream) const override;
+  /// For `torch::save` and `torch::load`, which throws if the saved model had other options.
+  void save(torch::serialize::OutputArchive& archive) const override;
+  void load(torch::serialize::InputArchive& archive) override;
 
   /// The top layer's mean-field values.
   at::Tensor forward(const at::Tensor& visible);

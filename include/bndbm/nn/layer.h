@@ -2,8 +2,8 @@
 #pragma once
 
 #include <bndbm/export.h>
+#include <bndbm/nn/module.h>
 #include <torch/arg.h>
-#include <torch/nn/cloneable.h>
 #include <torch/nn/pimpl.h>
 
 #include <optional>
@@ -26,7 +26,7 @@ struct NormalizationOptions {
 /// B(t) = scale * (t - running_mean) / sqrt(running_var + epsilon) + shift.
 ///
 /// The statistics are part of the model's energy, so only training moves them; `forward` does not.
-class BNDBM_API NormalizationImpl : public torch::nn::Cloneable<NormalizationImpl> {
+class BNDBM_API NormalizationImpl : public Freezable<NormalizationImpl> {
  public:
   explicit NormalizationImpl(const NormalizationOptions& options);
 
@@ -66,7 +66,7 @@ struct LayerOptions {
 };
 
 /// A layer of units with its weights from the layer below.
-class BNDBM_API LayerImpl : public torch::nn::Cloneable<LayerImpl> {
+class BNDBM_API LayerImpl : public Freezable<LayerImpl> {
  public:
   explicit LayerImpl(const LayerOptions& options);
 

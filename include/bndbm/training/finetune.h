@@ -23,8 +23,9 @@ struct FinetuneOptions {
   TORCH_ARG(double, validation) = 0.1;
   /// Training stops after so many epochs without a better one: by default, a third of all.
   TORCH_ARG(std::optional<int64_t>, patience);
-  /// These three are as in `TrainOptions`.
+  /// These four are as in `TrainOptions`.
   TORCH_ARG(std::optional<CheckpointOptions>, checkpoint);
+  TORCH_ARG(Group, group);
   TORCH_ARG(std::function<void(const Progress&)>, on_progress);
   TORCH_ARG(std::function<bool()>, should_stop);
 };
@@ -35,6 +36,7 @@ struct FinetuneResult {
   int64_t best_epoch = 0;
   at::Tensor valid_rows;                 ///< The numbers of the rows that were held out.
   std::optional<double> valid_accuracy;  ///< The best epoch's, in percent.
+  int64_t unlabelled_rows = 0;  ///< Those that were left out, because their label is `kMissing`.
 };
 
 /// Minimizes the cross-entropy of `labels`, class numbers [rows], and leaves the classifier with
@@ -44,6 +46,7 @@ BNDBM_API FinetuneResult finetune(Classifier model, const Rows& data, const at::
                                   const std::optional<at::Generator>& generator = {});
 
 /// How often each true class (row) was guessed as each class (column), int64 [classes, classes].
+/// Rows whose label is `kMissing` are left out.
 BNDBM_API at::Tensor confusion_matrix(const at::Tensor& labels, const at::Tensor& guesses,
                                       int64_t classes);
 

@@ -9,7 +9,8 @@ namespace bndbm {
 /// Whether the model draws and scores outputs given inputs.
 BNDBM_API bool is_conditional(const AnyModel& model);
 
-/// The rows that the model's `forward` takes. Named columns are put in the model's order.
+/// The rows that the model's `forward` takes. Named columns are put in the model's order, and those
+/// that it does not know are ignored and reported.
 BNDBM_API Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
                               const ReadOptions& options = {});
 

@@ -16,19 +16,21 @@ BNDBM_API void check_output(const std::filesystem::path& out,
 BNDBM_API at::Tensor features(const AnyModel& model, const Rows& rows,
                               const std::string& layer = "top");
 
-/// Writes those, and returns their count of columns.
+/// Writes those, and returns their count of columns. With `ids`, CSV gets a header and a first
+/// column of the rows' ids, or of their numbers from 1.
 BNDBM_API int64_t write_features(const AnyModel& model, const Dataset& data,
-                                 const std::filesystem::path& out,
-                                 const std::string& layer = "top");
+                                 const std::filesystem::path& out, const std::string& layer = "top",
+                                 bool ids = false);
 
-/// Writes each class's probability, and in CSV the row's id and best label before them. Returns the
-/// best class numbers.
+/// Writes each class's probability, and in CSV the row's id and best label before them. With `ids`,
+/// rows that have none get their numbers. Returns the best class numbers.
 BNDBM_API at::Tensor write_predictions(const Classifier& model, const Dataset& data,
-                                       const std::filesystem::path& out);
+                                       const std::filesystem::path& out, bool ids = false);
 
 struct Completed {
   int64_t rows = 0;
   int64_t filled_cells = 0;
+  ReadReport report = {};
 };
 
 /// Writes the file `data` again, in its own scale and layout, with its gaps filled by `complete`.

@@ -1,4 +1,5 @@
 #include "src/cli/train/supervisor.h"
+#include "src/cli/train/world.h"
 
 namespace bndbm::cli {
 namespace {
@@ -33,15 +34,19 @@ class Finetune : public Command {
     supervisor_.declare(arguments);
     arguments.binarize(binarize_);
     arguments.reading(reading_);
+    arguments.labelling(reading_);
   }
 
+  [[nodiscard]] bool works_as_one_job() const override { return true; }
+
   Json run(at::Device device) override {
+    supervisor_.is_first_rank = options_.group(join_world()).group().rank == 0;
     supervisor_.check_outputs(out_, {model_, data_, labels_});
     const AnyModel source = load_any(model_, device, binarize_);
     const bool goes_on = std::holds_alternative<Classifier>(source);
     const DBM machine = goes_on ? nullptr : model_as<DBM>(source, model_);
-    const Dataset data = read_inputs(source, data_, reading_);
-    const std::vector<std::string> labels = labels_named(labels_, data);
+    const Dataset data = announced(read_inputs(source, data_, reading_));
+    const std::vector<std::string> labels = labels_named(labels_, data, reading_);
     Classifier model =
         goes_on ? std::get<Classifier>(source) : Classifier(machine, classes_of(labels));
     int64_t& steps = model->options.body().mean_field_steps();
@@ -62,7 +67,8 @@ class Finetune : public Command {
       result["valid_accuracy"] = *found.valid_accuracy;
     }
     supervisor_.finish(model, out_, result);
-    return result;
+    result.update(leave_world());
+    return supervisor_.is_first_rank ? result : Json();
   }
 
  private:

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "src/cli/notices.h"
+
 namespace bndbm::cli {
 
 ProgressBar::~ProgressBar() {
   if (line_is_open_) {
-    std::fputc('\n', stderr);
+    say("\n");
   }
 }
 
@@ -36,7 +38,7 @@ void ProgressBar::update(const Progress& progress, const std::string& note) {
       std::string(kWidth * progress.step / progress.steps, '='), kWidth,
       100 * progress.step / progress.steps, left / 60, left % 60, note_.empty() ? "" : ", ", note_);
   line_is_open_ = terminal && !last;
-  fmt::print(stderr, "{}{}{}", terminal ? "\r\x1b[K" : "", line, line_is_open_ ? "" : "\n");
+  say((terminal ? "\r\x1b[K" : "") + line + (line_is_open_ ? "" : "\n"));
   last_shown_ = now;
   phase_steps_ = last ? 0 : phase_steps_;
   phase_start_ = last ? now : phase_start_;

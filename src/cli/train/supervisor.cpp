@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <iostream>
 
 namespace bndbm::cli {
 namespace {
@@ -67,10 +66,8 @@ Json Supervisor::run(const AnyModel& model, const Examples& data, JournalOptions
                      const std::function<bool()>& fit) {
   const bool resumes = resume_ && std::filesystem::exists(checkpoint_.value());
   if (resume_ && is_first_rank) {
-    std::cerr << (resumes ? "resuming from " + *checkpoint_
-                          : "there is no checkpoint " + *checkpoint_ +
-                                " yet, so training starts afresh")
-              << '\n';
+    say(resumes ? "resuming from " + *checkpoint_ + "\n"
+                : "there is no checkpoint " + *checkpoint_ + " yet, so training starts afresh\n");
   }
   journal_.emplace(
       model, data,

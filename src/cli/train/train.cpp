@@ -69,13 +69,16 @@ class Train : public Command {
                   "with --targets in a file, --valid needs --valid-targets");
   }
 
+  [[nodiscard]] bool works_as_one_job() const override { return true; }
+
   Json run(at::Device device) override {
     check_usage();
     supervisor_.is_first_rank = training_.group(join_world()).group().rank == 0;
     supervisor_.check_outputs(out_, {data_, valid_.value_or(data_), targets_.value_or(data_),
                                      valid_targets_.value_or(data_)});
-    const Examples data = read_examples(data_, targets_named(targets_), reading_,
-                                        model_ == "gaussian" ? ValueRange::finite() : ValueRange());
+    const Examples data =
+        announced(read_examples(data_, targets_named(targets_), reading_,
+                                model_ == "gaussian" ? ValueRange::finite() : ValueRange()));
     Json result = train(new_model(data), data, device);
     result.update(leave_world());
     return supervisor_.is_first_rank ? result : Json();
@@ -98,7 +101,8 @@ class Train : public Command {
   Json train(AnyModel model, const Examples& data, at::Device device) {
     JournalOptions journal = JournalOptions().pictures(dbm_.pictures);
     if (valid_) {
-      journal.valid(read_examples_for(model, *valid_, targets_named(valid_targets_), reading_));
+      journal.valid(
+          announced(read_examples_for(model, *valid_, targets_named(valid_targets_), reading_)));
     }
     std::visit([&](auto& one) { one->to(device); }, model);
     const TrainOptions training = supervisor_.attach(training_);

@@ -11,21 +11,45 @@
 namespace bndbm::cli {
 namespace {
 
-// Open MPI's variable, or that of MPICH and its relatives.
-int launcher_number(const char* open_mpi, const char* mpich, int otherwise) {
-  const char* text = std::getenv(open_mpi) != nullptr ? std::getenv(open_mpi) : std::getenv(mpich);
-  return text != nullptr ? std::stoi(text) : otherwise;
+bool is_alone = false;
+
+// The first of these variables that the launcher has set.
+std::optional<int> launcher_number(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (const char* text = is_alone ? nullptr : std::getenv(name)) {
+      return std::stoi(text);
+    }
+  }
+  return std::nullopt;
 }
 
-int launched_size() { return launcher_number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", 1); }
+// Those of Open MPI, of MPICH and its relatives, and of PMIx: where MPI can find the other ranks.
+std::optional<int> mpi_rank() {
+  return launcher_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"});
+}
+
+// A batch script has the job's count of tasks too, but is one process. Only a step has several.
+bool is_step() { return mpi_rank() || launcher_number({"SLURM_STEP_NUM_TASKS"}); }
+
+// Unset if PMIx alone says that there is a job.
+std::optional<int> launched_size() {
+  const auto size = launcher_number({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
+  return size ? size : is_step() ? launcher_number({"SLURM_NTASKS"}) : 1;
+}
 
 }  // namespace
 
-int64_t launched_rank() { return launcher_number("OMPI_COMM_WORLD_RANK", "PMI_RANK", 0); }
+void ignore_launcher() { is_alone = true; }
+
+bool has_company() { return launched_size() != 1; }
+
+int64_t launched_rank() {
+  return mpi_rank().value_or(is_step() ? launcher_number({"SLURM_PROCID"}).value_or(0) : 0);
+}
 
 int fair_threads() {
   const int neighbours =
-      std::max(launcher_number("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", 1), 1);
+      std::max(launcher_number({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}).value_or(1), 1);
   return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1,
                     at::get_num_threads());
 }
@@ -57,26 +81,32 @@ void sum_by_mpi(const at::Tensor& values) {
 }  // namespace
 
 Group join_world() {
-  if (launched_size() == 1) {
+  if (!has_company()) {
     return {};
   }
+  TORCH_CHECK(mpi_rank(),
+              "srun has started these processes without MPI, so each would work alone; give it "
+              "--mpi=pmix, or pass --alone");
   int provided = 0;
   int rank = 0;
   int size = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  TORCH_CHECK(size == launched_size(),
-              "this program was built with another MPI than that of mpirun; rebuild it");
+  TORCH_CHECK(size == launched_size().value_or(size) && rank == launched_rank(),
+              "this program was built with another MPI than that of its launcher; rebuild it, or "
+              "pass --alone");
   return {rank, size, sum_by_mpi};
 }
 
 Json leave_world() {
-  if (launched_size() == 1) {
+  if (!has_company()) {
     return Json::object();
   }
+  int size = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
   MPI_Finalize();
-  return {{"ranks", launched_size()},
+  return {{"ranks", size},
           {"all_reduces", traffic.calls},
           {"all_reduce_bytes", traffic.bytes},
           {"all_reduce_seconds", traffic.seconds}};
@@ -85,9 +115,9 @@ Json leave_world() {
 #else
 
 Group join_world() {
-  TORCH_CHECK(launched_size() == 1,
+  TORCH_CHECK(!has_company(),
               "this program was built without MPI; install one, such as Debian's libopenmpi-dev, "
-              "and rebuild");
+              "and rebuild, or pass --alone");
   return {};
 }
 

@@ -1,9 +1,15 @@
-// The processes that mpirun has started, if it has.
+// The processes that mpirun or srun has started, if it has.
 #pragma once
 
 #include "src/cli/command.h"
 
 namespace bndbm::cli {
+
+/// Makes the functions below answer as if no launcher had started this process.
+void ignore_launcher();
+
+/// Whether a launcher has started other processes beside this one.
+bool has_company();
 
 /// This process's rank by its launcher's word, or 0.
 int64_t launched_rank();

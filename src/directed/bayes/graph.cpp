@@ -3,19 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "src/storage/file.h"
+#include "src/storage/text.h"
 
 namespace bndbm {
-
-std::optional<int64_t> find_name(const std::vector<std::string>& names, const std::string& name) {
-  if (std::ranges::count(names, name) == 1) {
-    return std::ranges::find(names, name) - names.begin();
-  }
-  if (std::ranges::count(names, lower_case(name), lower_case) == 1) {
-    return std::ranges::find(names, lower_case(name), lower_case) - names.begin();
-  }
-  return std::nullopt;
-}
 
 std::string no_such_state(const Variable& variable, const std::string& state) {
   return fmt::format("'{}' has no state '{}'; its states are {}", variable.name,
@@ -42,7 +32,8 @@ at::Tensor checked_states(const BayesianNetwork& network, const at::Tensor& stat
       " ", states.sizes());
   const at::Tensor counts = at::tensor(c10::fmap(
       variables, [](const Variable& one) { return static_cast<int32_t>(one.states.size()); }));
-  const at::Tensor wrong = (states.cpu() < 0) | (states.cpu() >= counts);
+  const at::Tensor wrong =
+      ((states.cpu() < 0) & (states.cpu() != kMissing)) | (states.cpu() >= counts);
   if (wrong.any().item<bool>()) {
     const auto cell = wrong.to(at::kByte).argmax().item<int64_t>();
     const Variable& variable = variables[cell % variables.size()];
@@ -51,6 +42,23 @@ at::Tensor checked_states(const BayesianNetwork& network, const at::Tensor& stat
                 variable.states.size() - 1);
   }
   return states.to(at::kCPU, at::kInt).contiguous();
+}
+
+std::vector<int64_t> family_of(const BayesianNetwork& network, int64_t index) {
+  std::vector<int64_t> family = network.parents_of(index);
+  family.push_back(index);
+  return family;
+}
+
+Partition::Partition(size_t count) : parents_(count) {
+  std::iota(parents_.begin(), parents_.end(), 0);
+}
+
+int64_t Partition::root(int64_t index) {
+  for (; parents_[index] != index; index = parents_[index]) {
+    parents_[index] = parents_[parents_[index]];
+  }
+  return index;
 }
 
 std::vector<bool> with_ancestors(const BayesianNetwork& network, std::vector<int64_t> some) {
@@ -78,7 +86,7 @@ Query::Query(const BayesianNetwork& network, const std::vector<std::string>& tar
   }
   for (const auto& [name, state] : evidence) {
     const int64_t index = network.index_of(name);
-    const auto number = find_name(network.variables()[index].states, state);
+    const auto number = NameIndex(network.variables()[index].states).find(state);
     TORCH_CHECK(number, no_such_state(network.variables()[index], state));
     TORCH_CHECK(observed.emplace(index, *number).first->second == *number, "the evidence gives '",
                 name, "' two states");
@@ -94,13 +102,15 @@ std::vector<bool> Query::relevant(const BayesianNetwork& network) const {
 }
 
 std::string Query::evidence_text(const BayesianNetwork& network) const {
+  constexpr size_t kMostNamed = 20;
   std::vector<std::string> parts;
-  parts.reserve(observed.size());
-  for (const auto& [index, state] : observed) {
-    const Variable& variable = network.variables()[index];
-    parts.push_back(variable.name + "=" + variable.states[state]);
+  for (auto next = observed.begin(); next != observed.end() && parts.size() < kMostNamed; ++next) {
+    const Variable& variable = network.variables()[next->first];
+    parts.push_back(variable.name + "=" + variable.states[next->second]);
   }
-  return fmt::format("{}", fmt::join(parts, ", "));
+  const size_t others = observed.size() - parts.size();
+  return fmt::format("{}{}", fmt::join(parts, ", "),
+                     others > 0 ? fmt::format(" and {} more", others) : "");
 }
 
 // The sets are separated if no path that avoids `given` joins them in the moral graph of their
@@ -122,26 +132,21 @@ bool BayesianNetwork::d_separated(const std::vector<std::string>& first,
     }
   }
   const std::vector<bool> kept = with_ancestors(*this, named);
-  for (bool grew = true; std::exchange(grew, false);) {
-    for (const int64_t child : order_) {
-      std::vector<int64_t> family = parents_[child];
-      family.push_back(child);
-      if (!kept[child] ||
-          std::ranges::none_of(family, [&](int64_t one) { return roles[one] == kFirst; })) {
-        continue;
-      }
-      for (const int64_t member : family) {
-        if (roles[member] == kSecond) {
-          return false;
-        }
-        if (roles[member] == kOther) {
-          roles[member] = kFirst;
-          grew = true;
-        }
-      }
+  Partition joined(variables_.size());
+  for (const int64_t child : order_) {
+    std::vector<int64_t> family = kept[child] ? family_of(*this, child) : std::vector<int64_t>();
+    std::erase_if(family, [&](int64_t member) { return roles[member] == kGiven; });
+    for (const int64_t member : family) {
+      joined.join(member, family[0]);
     }
   }
-  return true;
+  std::vector<bool> reaches_first(variables_.size());
+  for (const std::string& name : first) {
+    reaches_first[joined.root(index_of(name))] = true;
+  }
+  return std::ranges::none_of(second, [&](const std::string& name) -> bool {
+    return reaches_first[joined.root(index_of(name))];
+  });
 }
 
 }  // namespace bndbm

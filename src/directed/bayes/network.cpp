@@ -5,23 +5,13 @@
 #include <set>
 
 #include "src/directed/bayes/graph.h"
+#include "src/storage/text.h"
 
 namespace bndbm {
 namespace {
 
 // A table that is printed with three decimals is off by at most this for each state.
 constexpr double kRoundingOfAState = 0.0005;
-
-// Each row's place in the flattened table of one variable.
-at::Tensor table_cells(const BayesianNetwork& network, const at::Tensor& states, int64_t index) {
-  at::Tensor cells = at::zeros({states.size(0)}, at::kLong);
-  std::vector<int64_t> family = network.parents_of(index);
-  family.push_back(index);
-  for (const int64_t member : family) {
-    cells.mul_(std::ssize(network.variables()[member].states)).add_(states.select(1, member));
-  }
-  return cells;
-}
 
 }  // namespace
 
@@ -131,37 +121,13 @@ int64_t BayesianNetwork::index_of(const std::string& variable) const {
     return exact->second;
   }
   const auto names = c10::fmap(variables_, [](const Variable& one) { return one.name; });
-  const auto place = find_name(names, variable);
+  const auto place = NameIndex(names).find(variable);
   TORCH_CHECK(
       place, fmt::format(
                  "the network has no variable '{}'; it has {}{}", variable,
                  fmt::join(names.begin(), names.begin() + std::min<size_t>(names.size(), 12), ", "),
                  names.size() > 12 ? " and more" : ""));
   return *place;
-}
-
-at::Tensor BayesianNetwork::log_joint(const at::Tensor& states) const {
-  const at::Tensor numbers = checked_states(*this, states);
-  at::Tensor total = at::zeros({numbers.size(0)}, at::kDouble);
-  for (const int64_t index : order_) {
-    total += variables_[index].table.log().take(table_cells(*this, numbers, index));
-  }
-  return total;
-}
-
-void BayesianNetwork::fit(const at::Tensor& states, double prior) {
-  TORCH_CHECK(std::isfinite(prior) && prior >= 0, "expected a prior of 0 or more counts, got ",
-              prior);
-  const at::Tensor numbers = checked_states(*this, states);
-  for (const int64_t index : order_) {
-    at::Tensor& table = variables_[index].table;
-    const at::Tensor counts = table_cells(*this, numbers, index)
-                                  .bincount({}, table.numel())
-                                  .to(at::kDouble)
-                                  .view(table.sizes()) +
-                              prior;
-    table = (counts / counts.sum(-1, /*keepdim=*/true)).nan_to_num(1.0 / table.size(-1));
-  }
 }
 
 }  // namespace bndbm

@@ -46,8 +46,12 @@ class AncestralSampler {
         log_weight += values[state];
       } else {
         const double uniform = element::mix(static_cast<uint32_t>(node.index), key) + 0.5;
-        for (int64_t bound = 0; bound + 1 < node.states; ++bound) {
-          state += uniform > values[bound] ? 1 : 0;
+        constexpr int64_t kMostToScan = 32;
+        if (node.states > kMostToScan) {
+          state = std::lower_bound(values, values + node.states - 1, uniform) - values;
+        } else {
+          state = std::count_if(values, values + node.states - 1,
+                                [uniform](double bound) { return uniform > bound; });
         }
       }
       states[node.index] = static_cast<int32_t>(state);

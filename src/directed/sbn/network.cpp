@@ -1,8 +1,10 @@
 #include <torch/torch.h>
 
+#include "src/directed/description.h"
 #include "src/directed/importance.h"
 #include "src/directed/sbn/passes.h"
 #include "src/nn/input.h"
+#include "src/storage/archive.h"
 
 namespace bndbm {
 namespace {
@@ -76,6 +78,16 @@ void SBNImpl::reset() {
 void SBNImpl::pretty_print(std::ostream& stream) const {
   stream << "bndbm::SBN(inputs=" << options.inputs()
          << ", sizes=" << at::IntArrayRef(options.sizes()) << ")";
+}
+
+void SBNImpl::save(torch::serialize::OutputArchive& archive) const {
+  Module::save(archive);
+  write_description(archive, describe(*this));
+}
+
+void SBNImpl::load(torch::serialize::InputArchive& archive) {
+  check_description(archive, describe(*this));
+  Module::load(archive);
 }
 
 Tensors checked::activities(const SBNImpl& model, const at::Tensor& rows) {

@@ -55,9 +55,8 @@ class BifReader {
     const std::vector<double> count = numbers(1, "the count of states");
     tokens_.expect("]");
     tokens_.expect("{");
-    const BifList states = tokens_.list();
-    variable.states =
-        static_cast<double>(states.words.size()) == count[0] ? states.words : states.phrases;
+    variable.states = tokens_.states().of_size(static_cast<size_t>(std::clamp(count[0], 0.0, 1e9)));
+    state_names_.emplace_back(variable.states);
     tokens_.require(static_cast<double>(variable.states.size()) == count[0] && count[0] > 0, "'",
                     variable.name, "' promises ", count[0], " states and lists ",
                     variable.states.size());
@@ -158,14 +157,14 @@ class BifReader {
   }
 
   int64_t read_row_number(const Variable& child) {
-    const std::vector<std::string> states = tokens_.list().of_size(child.parents.size());
+    const std::vector<std::string> states = tokens_.row_states().of_size(child.parents.size());
     tokens_.expect(")");
     tokens_.require(states.size() == child.parents.size(), "a row of '", child.name, "' names ",
                     states.size(), " states for ", child.parents.size(), " parents");
     int64_t row = 0;
     for (size_t index = 0; index < states.size(); ++index) {
       const Variable& parent = declared(child.parents[index]);
-      const auto state = find_name(parent.states, states[index]);
+      const auto state = state_names_[places_.at(parent.name)].find(states[index]);
       tokens_.require(state.has_value(), state ? "" : no_such_state(parent, states[index]));
       row = row * std::ssize(parent.states) + *state;
     }
@@ -175,6 +174,7 @@ class BifReader {
   BifTokens tokens_;
   std::string name_ = "unknown";
   std::vector<Variable> variables_;
+  std::vector<NameIndex> state_names_;
   std::map<std::string, size_t> places_;
   int64_t room_ = kMostBifProbabilities;
 };

@@ -16,11 +16,30 @@ bool may_group_thousands(const std::string& number, size_t mark) {
          number.find_first_not_of("0123456789", mark + 1) == std::string::npos;
 }
 
+// Each word for 0 stands before that for 1.
+constexpr std::array<std::string_view, 14> kWords{"no", "yes", "No", "Yes", "NO", "YES", "n",
+                                                  "y",  "N",   "Y",  "f",   "t",  "F",   "T"};
+
+// The place of a cell's very word, or else of the one in lower case.
+std::optional<size_t> word_number(const std::string& cell) {
+  auto found = std::ranges::find(kWords, cell);
+  found = found != kWords.end() ? found : std::ranges::find(kWords, lower_case(cell));
+  return found != kWords.end() ? std::optional<size_t>(found - kWords.begin()) : std::nullopt;
+}
+
+}  // namespace
+
 std::string cell_place(const std::string& cell, int64_t line, size_t column) {
   return c10::str("line ", line, ", column ", column + 1, " holds '", cell.substr(0, 40), "'");
 }
 
-}  // namespace
+std::optional<std::array<std::string, 2>> spelling_of(const std::string& cell) {
+  const std::optional<size_t> number = word_number(cell);
+  if (!number) {
+    return std::nullopt;
+  }
+  return {{std::string(kWords.at(*number / 2 * 2)), std::string(kWords.at(*number / 2 * 2 + 1))}};
+}
 
 std::optional<float> value_of(const std::string& cell) {
   double value = 0;
@@ -38,9 +57,11 @@ std::optional<float> value_of(const std::string& cell) {
   if (word == "true" || word == "false") {
     return word == "true" ? 1 : 0;
   }
-  if (word.empty() || word == "na" || word == "n/a" || word == "#n/a" || word == "null" ||
-      word == "?") {
+  if (is_missing(word)) {
     return NAN;
+  }
+  if (const std::optional<size_t> number = word_number(word)) {
+    return *number % 2;
   }
   return std::nullopt;
 }
@@ -50,11 +71,11 @@ Values::Values(int64_t count, char separator)
       bytes_(values_.data_ptr<uint8_t>()),
       separator_(separator) {}
 
-void Values::add(const std::string& cell, int64_t line, size_t column) {
+bool Values::add(const std::string& cell, int64_t line, size_t column) {
   const std::optional<float> value = value_of(cell);
-  TORCH_CHECK(
-      value, cell_place(cell, line, column),
-      ", which is not a number; correct it, or name a column of labels with --label-column");
+  if (!value) {
+    return false;
+  }
   if (const size_t at = cell.find_first_of(".,"); at != std::string::npos) {
     Mark& mark = cell[at] == ',' ? comma_ : point_;
     if (!may_group_thousands(cell, at)) {
@@ -71,10 +92,12 @@ void Values::add(const std::string& cell, int64_t line, size_t column) {
   }
   TORCH_INTERNAL_ASSERT(count_ < values_.numel());
   if (floats_ != nullptr) {
+    has_gaps_ |= std::isnan(*value);
     floats_[count_++] = *value;
   } else {
     bytes_[count_++] = static_cast<uint8_t>(*value);
   }
+  return true;
 }
 
 at::Tensor Values::finish() const {

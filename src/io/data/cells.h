@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <bndbm/schema.h>
 
 #include <optional>
 #include <string>
@@ -11,18 +12,26 @@ namespace bndbm {
 /// A cell's value: NaN if it is missing, and nothing if it is text.
 std::optional<float> value_of(const std::string& cell);
 
+/// If a cell is a word such as "yes" or "N", the words for 0 and for 1 in its style.
+std::optional<std::array<std::string, 2>> spelling_of(const std::string& cell);
+
 inline bool is_text(const std::string& cell) { return !value_of(cell); }
+
+/// Such as "line 2, column 1 holds 'x'".
+std::string cell_place(const std::string& cell, int64_t line, size_t column);
 
 /// Collects a table's values, as bytes for as long as all of them are whole numbers up to 255.
 class Values {
  public:
   Values(int64_t count, char separator);
 
-  /// Throws if the cell is not a number.
-  void add(const std::string& cell, int64_t line, size_t column);
+  /// Returns false if the cell is not a number.
+  [[nodiscard]] bool add(const std::string& cell, int64_t line, size_t column);
 
   /// Throws if a comma or a point may be a thousands separator.
   [[nodiscard]] at::Tensor finish() const;
+
+  [[nodiscard]] bool has_gaps() const { return has_gaps_; }
 
  private:
   struct Mark {
@@ -36,6 +45,7 @@ class Values {
   uint8_t* bytes_;
   float* floats_ = nullptr;
   int64_t count_ = 0;
+  bool has_gaps_ = false;
   char separator_;
   Mark comma_;
   Mark point_;

@@ -1,59 +1,83 @@
 #include <ATen/ATen.h>
-#include <bndbm/io/data.h>
-#include <fmt/format.h>
 
 #include "src/io/data/arrays.h"
-#include "src/io/data/csv.h"
 #include "src/io/data/limits.h"
+#include "src/io/data/scale.h"
+#include "src/io/data/table.h"
+#include "src/nn/input.h"
 
 namespace bndbm {
 namespace {
 
-Dataset from_array(const at::Tensor& array, const ReadOptions& options) {
-  TORCH_CHECK(!options.label_column(), "only CSV has named columns; leave out the label column");
+Table from_array(const at::Tensor& array, const ReadOptions& options) {
+  TORCH_CHECK(!options.label_column() && !options.id_column(),
+              "only CSV has named columns; leave out the columns of labels and ids");
   TORCH_CHECK(array.dim() >= 2, "expected rows of values, but its shape is ", array.sizes(),
               "; is this a file of labels? Save a single column as [rows, 1]");
-  const bool holds_pixels =
-      !options.scale() && array.scalar_type() == at::kByte && array.amax().item<int>() > 1;
-  Dataset data;
-  data.scale = options.scale().value_or(holds_pixels ? 255 : 1);
-  data.rows = Rows(array, data.scale);
+  Table table;
+  table.data.rows = array;
   // [N, H, W], with perhaps one channel on either side.
   const at::Tensor image = array.dim() == 4 ? array[0].squeeze(0).squeeze(-1) : array[0];
   if (image.dim() == 2) {
-    data.image_shape = image.sizes().vec();
+    table.data.image_shape = image.sizes().vec();
   }
-  return data;
+  return table;
 }
 
-std::vector<std::string> labels_of(const at::Tensor& array) {
-  TORCH_CHECK(array.dim() >= 1 && array.numel() == array.size(0),
-              "expected one label for each row, but its shape is ", array.sizes());
-  const at::Tensor numbers = array.flatten().to(at::kDouble).contiguous();
-  return c10::fmap(c10::ArrayRef(numbers.const_data_ptr<double>(), numbers.numel()),
-                   [](double label) { return fmt::format("{}", label); });
+// A header of numbers looks like a row, and a row may look like pandas' header 0, 1, 2.
+void doubt_first_line(Table& table, const ReadOptions& options) {
+  Dataset& data = table.data;
+  const int64_t width = data.rows.width();
+  const double most = options.range().value_or(ValueRange::finite()).most;
+  if (!table.header.empty()) {
+    const bool counts =
+        table.header.front() == "0" && table.header.back() == std::to_string(width - 1);
+    if (counts && options.range() && static_cast<double>(width - 1) <= most * data.scale) {
+      data.report.warnings.emplace_back(
+          "its first row, which counts from 0, is taken as a header; if it is data, pass "
+          "--no-header");
+    }
+    return;
+  }
+  const at::Tensor beyond = data.rows.slice(0, 100).gt(most);
+  TORCH_CHECK(
+      data.rows.size() == 1 || 2 * beyond[0].sum().item<int64_t>() <= width ||
+          beyond.slice(0, 1).any().item<bool>(),
+      "its first row holds numbers far from those of the others; if that is a header, such as "
+      "one of years, pass --header");
+  if (width > 2 && data.rows.stored()[0].to(at::kFloat).diff().eq(1).all().item<bool>()) {
+    data.report.warnings.emplace_back(
+        "its first row counts up as a header might, and is taken as data; if it is one, pass "
+        "--header");
+  }
 }
 
 }  // namespace
 
-Dataset read_data(const std::filesystem::path& path, const ReadOptions& options) {
+Table read_table(const std::filesystem::path& path, const ReadOptions& options, bool keep_text) {
   return about_file(path, [&] {
     const Bytes bytes = read_file(path, data_limits());
     const at::Tensor array = parse_array(bytes);
-    return array.defined() ? from_array(array, options) : parse_csv(bytes.view, options);
+    Table table =
+        array.defined() ? from_array(array, options) : parse_csv(bytes.view, options, keep_text);
+    Dataset& data = table.data;
+    data.report.file = path.string();
+    data.schema.columns = data.columns;
+    data.schema.image_shape = data.image_shape;
+    apply_scale(data, array.defined(), options);
+    if (!array.defined() && !options.header()) {
+      doubt_first_line(table, options);
+    }
+    if (const auto& range = options.range()) {
+      check_width(data.rows.width(), options.width().value_or(data.rows.width()));
+      data.rows = data.rows.checked(*range);
+    }
+    return table;
   });
 }
 
-std::vector<std::string> read_labels(const std::filesystem::path& path, int64_t count) {
-  return about_file(path, [&] {
-    const Bytes bytes = read_file(path, data_limits());
-    const at::Tensor array = parse_array(bytes);
-    std::vector<std::string> labels =
-        array.defined() ? labels_of(array) : parse_csv_labels(bytes.view, count);
-    TORCH_CHECK(std::ssize(labels) == count, "it holds ", labels.size(), " labels for ", count,
-                " rows; give one label for each row, and any header a name that is not a number");
-    return labels;
-  });
+Dataset read_data(const std::filesystem::path& path, const ReadOptions& options) {
+  return read_table(path, options, /*keep_text=*/false).data;
 }
 
 }  // namespace bndbm

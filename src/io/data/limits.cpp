@@ -11,11 +11,24 @@ constexpr size_t kLargestUnpackedArray = size_t{16} << 30;
 constexpr int kGibibytesOfText = 4;
 constexpr size_t kLongestLine = size_t{64} << 20;
 
+void check_not_archive(std::string_view start) {
+  if (start.starts_with("PK\x03\x04")) {
+    TORCH_CHECK(start.substr(0, 300).find(".npy") == std::string_view::npos,
+                "this is an NPZ archive, which can hold several arrays; save one as NPY, with "
+                "numpy.save('rows.npy', numpy.load(FILE)['NAME'])");
+    TORCH_CHECK(
+        false,
+        "this is a zip archive, such as a spreadsheet or a file of torch.save; save a table "
+        "as \"CSV UTF-8\", or an array with numpy.save");
+  }
+}
+
 class DataLimits {
  public:
   void operator()(std::string_view piece) {
     if (size_ == 0) {
       array_ = parse_array_header(piece);
+      check_not_archive(piece);
     }
     size_ += piece.size();
     array_ ? check_array(*array_, piece.empty()) : check_text(piece);

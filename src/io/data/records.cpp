@@ -3,7 +3,10 @@
 #include <c10/util/Exception.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <array>
+#include <map>
+
+#include "src/storage/text.h"
 
 namespace bndbm {
 namespace {
@@ -17,24 +20,45 @@ std::string_view trimmed(std::string_view text, std::string_view blanks = " \t")
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-// The last line is data, where the first may be a title. A comma loses to the others, beside which
-// it is a decimal comma. Spaces separate only numbers, so that a column of names keeps them.
-char find_separator(std::string_view text) {
-  text = trimmed(text, " \r\n");
-  const std::string_view line = text.substr(text.find_last_of("\r\n") + 1);
-  std::string unquoted;
+// In the order in which they win a tie: beside the first three, a comma is a decimal comma.
+constexpr std::string_view kSeparators = ";\t|, ";
+
+// How often each separator stands in a line, outside quotes. Spaces separate only numbers, so that
+// a column of names keeps them.
+std::array<size_t, kSeparators.size()> count_separators(std::string_view line) {
+  std::array<size_t, kSeparators.size()> counts{};
   bool quoted = false;
   for (const char c : line) {
     quoted ^= c == '"';
-    unquoted += quoted ? '"' : c;
-  }
-  for (const char separator : {';', '\t', '|', ','}) {
-    if (unquoted.find(separator) != kNowhere) {
-      return separator;
+    if (const size_t index = kSeparators.find(c); !quoted && index != kNowhere) {
+      ++counts.at(index);
     }
   }
-  const bool spaced = trimmed(line).find(' ') != kNowhere;
-  return spaced && line.find_first_not_of("0123456789+-.eEnaNA\" ") == kNowhere ? ' ' : ',';
+  const bool is_numbers = line.find_first_not_of("0123456789+-.eEnaNA\" ") == kNowhere;
+  counts.back() = is_numbers && counts.back() > 0 ? 1 : 0;
+  return counts;
+}
+
+// The one that parts the most of the last lines into equally many cells. No title or footer can
+// outvote a table.
+char find_separator(std::string_view text) {
+  constexpr size_t kMostLines = 200;
+  constexpr size_t kMostBytes = 1 << 20;
+  std::map<std::pair<size_t, size_t>, int> votes;
+  size_t bytes = 0;
+  for (size_t lines = 0; lines < kMostLines && (lines < 10 || bytes < kMostBytes); ++lines) {
+    text = text.substr(0, text.find_last_not_of(" \r\n") + 1);
+    const std::string_view line = text.substr(text.find_last_of("\r\n") + 1);
+    const auto counts = count_separators(trimmed(line, " "));
+    for (size_t index = 0; index < counts.size(); ++index) {
+      votes[{index, counts.at(index)}] += counts.at(index) > 0 ? 1 : 0;
+    }
+    bytes += line.size();
+    text.remove_suffix(line.size());
+  }
+  const auto best =
+      std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
+  return best->second > 0 ? kSeparators[best->first.first] : ',';
 }
 
 }  // namespace
@@ -81,18 +105,25 @@ bool Records::read_cell(std::string& cell) {
 }
 
 bool Records::next(Cells& cells) {
-  while (!rest_.empty()) {
-    cells.clear();
-    record_line_ = next_line_;
-    while (read_cell(cells.emplace_back())) {
-      TORCH_CHECK(cells.size() < kMostCells, "line ", record_line_, " passes the limit of ",
-                  kMostCells, " cells");
-    }
-    if (!std::ranges::all_of(cells, &std::string::empty)) {
-      return true;
-    }
+  if (rest_.empty()) {
+    return false;
   }
-  return false;
+  cells.clear();
+  record_line_ = next_line_;
+  const std::string_view start = rest_;
+  while (read_cell(cells.emplace_back())) {
+    TORCH_CHECK(cells.size() < kMostCells, "line ", record_line_, " passes the limit of ",
+                kMostCells, " cells");
+  }
+  // pandas writes the one empty cell of a row as a pair of quotes.
+  if (cells.size() == 1 && cells[0].empty() && !trimmed(start.substr(0, 2)).starts_with('"')) {
+    cells.clear();
+  }
+  return true;
+}
+
+size_t filled(const Cells& cells) {
+  return cells.size() - std::ranges::count(cells, 0U, &std::string::size);
 }
 
 std::string text_cell(std::string_view text) {
@@ -110,12 +141,7 @@ std::string without_guard(const std::string& cell) {
 }
 
 std::string as_name(const std::string& cell) {
-  try {
-    nlohmann::json(cell).dump();
-  } catch (const nlohmann::json::type_error&) {
-    TORCH_CHECK(false, "the text '", cell.substr(0, 40),
-                "' is not UTF-8; save the file as \"CSV UTF-8\"");
-  }
+  check_utf8(cell);
   return without_guard(cell);
 }
 

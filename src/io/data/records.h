@@ -15,7 +15,8 @@ class Records {
   /// Finds the separator: a tab, semicolon, comma, bar or run of spaces.
   explicit Records(std::string_view text);
 
-  /// Reads the next record that has some text, unquoted and trimmed. Returns false at the end.
+  /// Reads the next record, unquoted and trimmed. A blank line has no cells. Returns false at the
+  /// end.
   bool next(Cells& cells);
 
   /// The line on which the last record began, counted from 1.
@@ -32,6 +33,9 @@ class Records {
   int64_t next_line_ = 1;
   int64_t record_line_ = 0;
 };
+
+/// The count of cells that are not empty.
+size_t filled(const Cells& cells);
 
 /// `text` as a CSV cell that a spreadsheet shows as it is, and never runs as a formula.
 std::string text_cell(std::string_view text);

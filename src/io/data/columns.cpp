@@ -1,0 +1,96 @@
+#include "src/io/data/columns.h"
+
+#include "src/storage/text.h"
+
+namespace bndbm {
+namespace {
+
+std::optional<size_t> named_column(const Cells& header, const std::optional<std::string>& name) {
+  if (!name) {
+    return std::nullopt;
+  }
+  TORCH_CHECK(!header.empty(), "it has no header in which to find the column '", *name, "'");
+  const std::optional<int64_t> place = NameIndex(header).find(*name);
+  TORCH_CHECK(place, "it has no column '", *name, "', or several; its header starts with ",
+              c10::ArrayRef(header).slice(0, std::min<size_t>(header.size(), 8)));
+  return place;
+}
+
+// Unnamed columns at the end that no row fills come from stray separators.
+size_t columns_in_use(const Cells& header, const Outline& outline, const ReadOptions& options) {
+  size_t count = outline.width;
+  const auto expected = static_cast<size_t>(options.width().value_or(0));
+  while (count > outline.used && (header.empty() ? count != expected : header[count - 1].empty())) {
+    --count;
+  }
+  return count;
+}
+
+}  // namespace
+
+bool is_id_name(const std::string& name) {
+  const std::string lower = lower_case(name);
+  return lower.empty() || lower == "unnamed: 0" || lower == "index" || lower == "id" ||
+         lower == "#";
+}
+
+bool is_label_name(const std::string& name) {
+  const std::string lower = lower_case(name);
+  return lower == "label" || lower == "labels";
+}
+
+std::vector<size_t> places_of(const Cells& header, const Cells& wanted) {
+  const NameIndex index(header);
+  std::vector<bool> taken(header.size());
+  return c10::fmap(wanted, [&](const std::string& name) -> size_t {
+    const std::optional<int64_t> place = index.find(name);
+    TORCH_CHECK(place && !taken[*place], "expected a column '", name, "', and the data has ",
+                std::ranges::count(header, name),
+                " of that name; use the header that the model is trained with");
+    taken[*place] = true;
+    return *place;
+  });
+}
+
+Roles roles_of(const Cells& header, const Outline& outline, const ReadOptions& options) {
+  Roles roles;
+  roles.labels = named_column(header, options.label_column());
+  roles.ids = named_column(header, options.id_column());
+  if (!roles.ids && !header.empty() && is_id_name(header[0]) && roles.labels != 0U) {
+    roles.ids = 0;
+  }
+  const size_t count = columns_in_use(header, outline, options);
+  for (size_t column = 0; column < count; ++column) {
+    if (column != roles.labels && column != roles.ids) {
+      roles.values.push_back(column);
+    }
+  }
+  if (header.empty()) {
+    return roles;
+  }
+  const Cells names = c10::fmap(roles.values, [&](size_t column) { return header[column]; });
+  const Cells wanted = options.schema() ? options.schema()->columns : Cells();
+  if (wanted.empty() || names == wanted) {
+    TORCH_CHECK(!names.empty(), "it has no columns of values");
+    return roles;
+  }
+  roles.values = places_of(header, wanted);
+  std::vector<bool> is_value(header.size());
+  for (const size_t column : roles.values) {
+    is_value[column] = true;
+  }
+  roles.ids = roles.ids && is_value[*roles.ids] ? std::nullopt : roles.ids;
+  for (size_t column = 0; column < count; ++column) {
+    if (is_value[column] || column == roles.labels || column == roles.ids) {
+      continue;
+    }
+    if (!roles.ids && !header[column].empty() && is_id_name(header[column])) {
+      roles.ids = column;
+    } else {
+      roles.ignored.push_back(column);
+    }
+  }
+  return roles;
+}
+
+}  // namespace bndbm
