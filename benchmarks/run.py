@@ -45,8 +45,10 @@ def time_baselines(works: dict[str, baselines.Work], device: str) -> dict[str, f
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def time_library(program: Path, images: Path, device: str, only: str) -> dict[str, float]:
-    flags = [f"repetitions={ROUNDS}", "enable_random_interleaving", "format=json", f"filter={only}"]
+def time_library(
+    program: Path, images: Path, device: str, only: str, rounds: int = ROUNDS
+) -> dict[str, float]:
+    flags = [f"repetitions={rounds}", "enable_random_interleaving", "format=json", f"filter={only}"]
     command = [str(program), *(f"--benchmark_{flag}" for flag in flags), str(images), device]
     report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     return {

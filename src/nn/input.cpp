@@ -24,7 +24,8 @@ at::Tensor as_rows(const at::Tensor& data, int64_t width) {
   return rows;
 }
 
-void check_values(const at::Tensor& rows, ValueRange range, int64_t first_row, double scale) {
+void check_values(const at::Tensor& rows, ValueRange range, int64_t first_row, double scale,
+                  const std::vector<std::string>& columns) {
   if (rows.numel() == 0 || rows.is_meta()) {
     return;
   }
@@ -39,7 +40,9 @@ void check_values(const at::Tensor& rows, ValueRange range, int64_t first_row, d
   const int64_t row = first / rows.size(1);
   const int64_t column = first % rows.size(1);
   const auto value = rows[row][column].item<double>();
-  const std::string place = c10::str("row ", first_row + row + 1, ", column ", column + 1);
+  const std::string place =
+      c10::str("row ", first_row + row + 1, ", column ", column + 1,
+               column < std::ssize(columns) ? " ('" + columns[column] + "')" : "");
   TORCH_CHECK(!std::isnan(value), place, " is missing or NaN; fill it in or drop the row");
   TORCH_CHECK(range.most != ValueRange::finite().most, place,
               " is infinite or too large; correct it or drop the row");

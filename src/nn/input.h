@@ -19,7 +19,7 @@ constexpr double kRoundingOfAValue = 1e-6;
 /// Throws, naming the first bad cell, unless all values lie in the range. They have been divided by
 /// `scale`.
 void check_values(const at::Tensor& rows, ValueRange range = {}, int64_t first_row = 0,
-                  double scale = 1);
+                  double scale = 1, const std::vector<std::string>& columns = {});
 
 /// Checks the width and, unless `Rows::checked` has, the values.
 void check_rows(const Rows& rows, int64_t width, ValueRange range = {});

@@ -32,14 +32,14 @@ Rows Rows::with_columns(const std::vector<int64_t>& columns) const {
   return some;
 }
 
-Rows Rows::checked(ValueRange range) const {
+Rows Rows::checked(ValueRange range, const std::vector<std::string>& columns) const {
   constexpr int64_t kRowsAtOnce = 800;
   if (checked_ && checked_->least >= range.least && checked_->most <= range.most &&
       (range.gaps || !checked_->gaps)) {
     return *this;
   }
   for_each_slice(*this, kRowsAtOnce, [&](const at::Tensor& some, int64_t first) {
-    check_values(some, range, first, scale_);
+    check_values(some, range, first, scale_, columns);
   });
   Rows same = *this;
   same.checked_ = range;

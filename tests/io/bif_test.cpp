@@ -108,6 +108,7 @@ TEST(Bif, RefusesANameThatIsNotUtf8) {
     return "// Gr\xFC\xDF\nvariable a { type discrete [ 2 ] { x, " + state +
            " }; } probability ( a ) { table 1, 0; }";
   };
+  EXPECT_THAT(error_of([] { bif(std::string("v\0a\0r\0", 6)); }), HasSubstr("UTF-16"));
   EXPECT_EQ(bif(text("früh")).variables()[0].states[1], "früh");
   EXPECT_THAT(error_of([&] { bif(text("fr\xFCh")); }),
               ::testing::ContainsRegex("line 2: .* is not UTF-8; save the file as UTF-8"));

@@ -45,6 +45,9 @@ TEST_F(SurveyLabels, AHeaderIsNeverTakenToMakeUpTheCount) {
               HasSubstr("15 labels for 16 rows"));
   EXPECT_EQ(read(text, ReadOptions().label_header(false)).names, text);
   text = label_lines();
+  text[1] = "rare";
+  EXPECT_EQ(read(text).names.at(0), "rare");
+  text = label_lines();
   text[0] = "fit";
   EXPECT_THAT(error_of([&] { return read(text); }), HasSubstr("--label-header"));
   EXPECT_EQ(read(text, ReadOptions().label_header(true)).names,

@@ -46,6 +46,15 @@ TEST_F(Survey, IdsThatLookLikeCommentsAreRows) {
   }
 }
 
+TEST_F(Survey, ARowOfTotalsIsPointedOutAndABadCellNamed) {
+  Lines text = with_ids();
+  text.emplace_back("Total,8,8,8,8");
+  EXPECT_THAT(read_data(file(text)).report.warnings,
+              ::testing::Contains(HasSubstr("'Total', is taken as data")));
+  EXPECT_THAT(error_of([&] { read_inputs(model, file(text)); }),
+              HasSubstr("row 17, column 1 ('walks') is 8"));
+}
+
 TEST_F(Survey, TitlesAndFootersAreCountedAndChooseNoSeparator) {
   for (const std::string separator : {",", ";", "\t"}) {
     Lines text = lines([&](const std::string& line, int) {

@@ -48,7 +48,7 @@ class BNDBM_API Rows {
 
   /// The same rows, which no model will check again, so their values must not change. Throws,
   /// naming the first bad cell, unless all lie in the range.
-  [[nodiscard]] Rows checked(ValueRange range) const;
+  [[nodiscard]] Rows checked(ValueRange range, const std::vector<std::string>& columns = {}) const;
 
   /// Joins the results of `work` on slices of the rows: `rows.map(model)` gives the features.
   [[nodiscard]] at::Tensor map(const std::function<at::Tensor(const at::Tensor&)>& work) const;

@@ -10,8 +10,8 @@ namespace {
 constexpr double kMostBytesForGaps = 0x1p30;
 constexpr int kMostEmSteps = 1000;
 // Nats a row. Probabilities are then within about its root of their limits.
-constexpr double kLeastEmGain = 1e-11;
-constexpr double kSameMaximum = 1e-8;
+constexpr double kLeastEmGain = 1e-9;
+constexpr double kSameMaximum = 1e-7;
 
 // Takes each row apart: into the cells of the families that it gives whole, and into patches of
 // gaps that tables join. Rows share most patches, so each is summed only once.

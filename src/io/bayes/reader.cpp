@@ -182,7 +182,12 @@ class BifReader {
 }  // namespace
 
 BayesianNetwork read_bif(const std::filesystem::path& path) {
-  return about_file(path, [&] { return BifReader(read_file(path, size_limit(1)).view).read(); });
+  const Inspector inspect = [limit = size_limit(1)](std::string_view piece) {
+    limit(piece);
+    TORCH_CHECK(piece.find('\0') == std::string_view::npos,
+                "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+  };
+  return about_file(path, [&] { return BifReader(read_file(path, inspect).view).read(); });
 }
 
 }  // namespace bndbm

@@ -7,11 +7,7 @@
 
 namespace bndbm {
 
-BifTokens::BifTokens(std::string_view text) : rest_(without_byte_order_mark(text)) {
-  TORCH_CHECK(text.find('\0') == std::string_view::npos,
-              "this is not UTF-8 text; if it is UTF-16, save it as UTF-8");
-  take(0);
-}
+BifTokens::BifTokens(std::string_view text) : rest_(without_byte_order_mark(text)) { take(0); }
 
 // Also moves past the blanks and comments that follow.
 void BifTokens::take(size_t length) {

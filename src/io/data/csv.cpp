@@ -4,6 +4,7 @@
 #include "src/io/data/cells.h"
 #include "src/io/data/columns.h"
 #include "src/io/data/table.h"
+#include "src/storage/text.h"
 
 namespace bndbm {
 namespace {
@@ -108,6 +109,11 @@ Table parse_csv(std::string_view text, const ReadOptions& options, bool keep_tex
   if (roles.ids) {
     data.index_name = name_of(*roles.ids);
     data.row_names = std::move(reader.text[*roles.ids]);
+    if (const std::string last = lower_case(data.row_names.back());
+        last == "total" || last == "sum") {
+      data.report.warnings.push_back("its last row, '" + data.row_names.back() +
+                                     "', is taken as data; if it sums the others, remove it");
+    }
     if (!options.schema() && !options.id_column()) {
       data.report.warnings.push_back("its first column, '" + data.index_name +
                                      "', is taken as ids; if it holds values, rename it");

@@ -70,7 +70,7 @@ Table read_table(const std::filesystem::path& path, const ReadOptions& options, 
     }
     if (const auto& range = options.range()) {
       check_width(data.rows.width(), options.width().value_or(data.rows.width()));
-      data.rows = data.rows.checked(*range);
+      data.rows = data.rows.checked(*range, data.columns);
     }
     return table;
   });

@@ -99,7 +99,7 @@ class LabelFinder {
   }
 
   // Whether all but the last `count` entries are titles and a header, and the next one is neither.
-  [[nodiscard]] bool fits(Entries entries) const {
+  [[nodiscard]] bool fits(Entries entries, bool first_may_be_rare = false) const {
     const int64_t extra = std::ssize(entries) - count_;
     if (extra < (has_header_ == true ? 1 : 0)) {
       return false;
@@ -114,7 +114,8 @@ class LabelFinder {
         return false;
       }
     }
-    return has_header_.has_value() || count_ == 0 || !is_likely_header(entries.slice(extra));
+    return has_header_.has_value() || count_ == 0 ||
+           !is_likely_header(entries.slice(extra), first_may_be_rare && extra > 0);
   }
 
   [[nodiscard]] bool is_unique_text(const Entry& entry) const {
@@ -123,7 +124,7 @@ class LabelFinder {
   }
 
   // Whether the first of some labels stands out as no class does.
-  [[nodiscard]] bool is_likely_header(Entries labels) const {
+  [[nodiscard]] bool is_likely_header(Entries labels, bool may_be_rare) const {
     constexpr size_t kFewestToJudge = 10;
     const Entries rest = labels.slice(1);
     const auto is_number = [](const Entry& one) {
@@ -131,7 +132,7 @@ class LabelFinder {
     };
     return is_unique_text(labels[0]) && !rest.empty() &&
            (is_label_name(labels[0].label) || std::ranges::all_of(rest, is_number) ||
-            (rest.size() >= kFewestToJudge &&
+            (!may_be_rare && rest.size() >= kFewestToJudge &&
              std::ranges::none_of(rest, [this](const Entry& one) { return is_unique_text(one); })));
   }
 
@@ -158,15 +159,14 @@ LabelFile parse_label_file(std::string_view text, int64_t count, std::optional<b
   const bool blanks_are_gaps = all.size() > solid.size() && !finder.fits(solid) && finder.fits(all);
   const Entries entries = blanks_are_gaps ? all : solid;
   report.blank_lines += std::ssize(all) - std::ssize(entries);
-  const int64_t extra = finder.fits(entries) ? std::ssize(entries) - count
-                        : has_header == true && std::ssize(entries) == count ? 1
-                                                                             : 0;
-  if (std::ssize(entries) - extra == count && count > 0 && !has_header) {
-    const Entry& first = entries[extra];
-    const bool has_later_blank = std::ranges::any_of(
-        all, [&](const Entry& one) { return one.is_void && one.line > first.line; });
-    TORCH_CHECK(finder.fits(entries) && (blanks_are_gaps || extra > 0 || !has_later_blank ||
-                                         !finder.is_unique_text(first)),
+  const bool fits = finder.fits(entries, /*first_may_be_rare=*/true);
+  int64_t extra = fits ? std::ssize(entries) - count : 0;
+  if (std::ssize(entries) == count && count > 0) {
+    extra = has_header == true ? 1 : 0;
+    const Entry& first = entries[0];
+    const bool blanks_may_be_gaps =
+        !blanks_are_gaps && all.size() > solid.size() && all.front().line == first.line;
+    TORCH_CHECK(has_header || (fits && !(blanks_may_be_gaps && finder.is_unique_text(first))),
                 "line ", first.line, ", '", first.label.substr(0, 40),
                 "', may be a header, and then a label is missing; write NA for a row that has "
                 "none, and pass --label-header or --no-label-header");
