@@ -63,6 +63,16 @@ Examples read_one_table(const std::filesystem::path& path, const Cells& named,
   });
 }
 
+// Puts the outputs in the order of the inputs, if both files have the same ids.
+void join_by_ids(Examples& examples) {
+  Dataset& outputs = examples.outputs;
+  if (const auto order =
+          order_by_ids(outputs.row_names, examples.inputs.row_names, outputs.report)) {
+    outputs.rows = Rows(outputs.rows.stored().index_select(0, at::tensor(*order)), outputs.scale);
+    outputs.row_names = examples.inputs.row_names;
+  }
+}
+
 Examples read_sides(const std::filesystem::path& path, const Targets& targets,
                     const ReadOptions& options, const std::pair<Side, Side>& sides) {
   Examples examples;
@@ -74,6 +84,7 @@ Examples read_sides(const std::filesystem::path& path, const Targets& targets,
     const auto shared = ReadOptions().scale(options.scale()).header(options.header());
     examples.outputs = read_data(*targets.file, sides.second.reading(shared));
     check_pairs(examples.inputs.rows.size(), examples.outputs.rows.size());
+    join_by_ids(examples);
   } else {
     examples = read_one_table(path, targets.columns, options, sides);
   }

@@ -58,7 +58,7 @@ TEST_F(Program, CountsWhatItSkipsOnceInBothStreams) {
 TEST_F(Program, UnderALauncherWorksAsOneJobOrRefuses) {
   for (const std::string launcher :
        {"OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK=0 ", "SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=0 ",
-        "SLURM_NTASKS=2 PMIX_RANK=0 "}) {
+        "SLURM_NTASKS=2 PMIX_RANK=0 ", "SLURM_NTASKS=2 SLURM_STEP_ID=0 "}) {
     expect_refusal(launcher + "bndbm features model.pt rows.npy --out f.npy", 2, "--alone");
     EXPECT_EQ(run_in(folder, launcher + "bndbm info model.pt --alone").status, 0);
   }

@@ -55,6 +55,13 @@ TEST_F(Survey, ARowOfTotalsIsPointedOutAndABadCellNamed) {
               HasSubstr("row 17, column 1 ('walks') is 8"));
 }
 
+TEST_F(Survey, TargetsAreJoinedToTheirInputsByIds) {
+  Lines targets = with_ids();
+  std::reverse(targets.begin() + 1, targets.end());
+  const Examples data = read_examples(file(with_ids()), {file(targets, "targets.csv")});
+  EXPECT_TRUE(data.outputs.rows.tensor().equal(answers));
+}
+
 TEST_F(Survey, TitlesAndFootersAreCountedAndChooseNoSeparator) {
   for (const std::string separator : {",", ";", "\t"}) {
     Lines text = lines([&](const std::string& line, int) {

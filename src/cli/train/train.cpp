@@ -111,6 +111,9 @@ class Train : public Command {
     Json result{{"out", out_},
                 {"rows", outputs.size()},
                 {"epochs", planned_epochs(training, outputs.size())}};
+    if (data.outputs.scale != 1) {
+      result["scale"] = data.outputs.scale;
+    }
     Json settings{{"data", data_}, {"batch_size", training.batch_size()}};
     if (const DBM* dbm = std::get_if<DBM>(&model)) {
       Trainer trainer = as_usage([&] { return Trainer(*dbm, training); });

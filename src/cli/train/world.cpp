@@ -14,25 +14,30 @@ namespace {
 bool is_alone = false;
 
 // The first of these variables that the launcher has set.
-std::optional<int> launcher_number(std::initializer_list<const char*> names) {
+std::optional<int64_t> launcher_number(std::initializer_list<const char*> names) {
   for (const char* name : names) {
     if (const char* text = is_alone ? nullptr : std::getenv(name)) {
-      return std::stoi(text);
+      return std::strtoll(text, nullptr, 10);
     }
   }
   return std::nullopt;
 }
 
 // Those of Open MPI, of MPICH and its relatives, and of PMIx: where MPI can find the other ranks.
-std::optional<int> mpi_rank() {
+std::optional<int64_t> mpi_rank() {
   return launcher_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"});
 }
 
-// A batch script has the job's count of tasks too, but is one process. Only a step has several.
-bool is_step() { return mpi_rank() || launcher_number({"SLURM_STEP_NUM_TASKS"}); }
+// A batch script or an interactive shell has the job's count of tasks too, but is one process.
+bool is_step() {
+  constexpr int64_t kFirstSpecialStep = 0xfffffff0;
+  return mpi_rank() || launcher_number({"SLURM_PROCID"}) > 0 ||
+         launcher_number({"SLURM_STEP_ID", "SLURM_STEP_NUM_TASKS"}).value_or(kFirstSpecialStep) <
+             kFirstSpecialStep;
+}
 
 // Unset if PMIx alone says that there is a job.
-std::optional<int> launched_size() {
+std::optional<int64_t> launched_size() {
   const auto size = launcher_number({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
   return size ? size : is_step() ? launcher_number({"SLURM_NTASKS"}) : 1;
 }
@@ -48,8 +53,8 @@ int64_t launched_rank() {
 }
 
 int fair_threads() {
-  const int neighbours =
-      std::max(launcher_number({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}).value_or(1), 1);
+  const auto neighbours = static_cast<int>(std::max<int64_t>(
+      launcher_number({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}).value_or(1), 1));
   return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1,
                     at::get_num_threads());
 }

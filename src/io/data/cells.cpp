@@ -69,9 +69,20 @@ std::optional<float> value_of(const std::string& cell) {
 Values::Values(int64_t count, char separator)
     : values_(at::empty({count}, at::kByte)),
       bytes_(values_.data_ptr<uint8_t>()),
+      capacity_(count),
       separator_(separator) {}
 
 bool Values::add(const std::string& cell, int64_t line, size_t column) {
+  TORCH_INTERNAL_ASSERT(count_ < capacity_);
+  // Most large tables hold nothing but small whole numbers.
+  if (floats_ == nullptr) {
+    const char* end = cell.data() + cell.size();
+    const auto parsed = std::from_chars(cell.data(), end, bytes_[count_]);
+    if (parsed.ec == std::errc() && parsed.ptr == end) {
+      ++count_;
+      return true;
+    }
+  }
   const std::optional<float> value = value_of(cell);
   if (!value) {
     return false;
@@ -90,7 +101,6 @@ bool Values::add(const std::string& cell, int64_t line, size_t column) {
     values_ = wider;
     floats_ = values_.data_ptr<float>();
   }
-  TORCH_INTERNAL_ASSERT(count_ < values_.numel());
   if (floats_ != nullptr) {
     has_gaps_ |= std::isnan(*value);
     floats_[count_++] = *value;

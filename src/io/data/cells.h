@@ -44,6 +44,7 @@ class Values {
   at::Tensor values_;
   uint8_t* bytes_;
   float* floats_ = nullptr;
+  int64_t capacity_;
   int64_t count_ = 0;
   bool has_gaps_ = false;
   char separator_;

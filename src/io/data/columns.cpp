@@ -1,5 +1,7 @@
 #include "src/io/data/columns.h"
 
+#include <set>
+
 #include "src/storage/text.h"
 
 namespace bndbm {
@@ -50,6 +52,29 @@ std::vector<size_t> places_of(const Cells& header, const Cells& wanted) {
     taken[*place] = true;
     return *place;
   });
+}
+
+std::optional<std::vector<int64_t>> order_by_ids(const Cells& ids, const Cells& wanted,
+                                                 ReadReport& report) {
+  if (ids.size() != wanted.size() || ids == wanted) {
+    return std::nullopt;
+  }
+  const NameIndex index(ids);
+  std::vector<int64_t> order;
+  for (const std::string& id : wanted) {
+    if (const std::optional<int64_t> place = index.find(id)) {
+      order.push_back(*place);
+    }
+  }
+  if (std::set(order.begin(), order.end()).size() == ids.size()) {
+    report.warnings.emplace_back("its rows are joined to the data's by their ids");
+    return order;
+  }
+  if (!order.empty()) {
+    report.warnings.emplace_back(
+        "only some of its ids are the data's, so its rows are taken in their order");
+  }
+  return std::nullopt;
 }
 
 Roles roles_of(const Cells& header, const Outline& outline, const ReadOptions& options) {

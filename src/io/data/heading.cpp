@@ -86,6 +86,11 @@ class HeadingReader {
     return is_text(cells[0]) && (is_short || is_comment);
   }
 
+  // A title may go on with a lone number, such as a year.
+  [[nodiscard]] bool continues_caption(const Cells& cells) const {
+    return under_caption_ && outline_.width > 1 && filled(cells) == 1 && !cells[0].empty();
+  }
+
   [[nodiscard]] bool is_header(const Cells& cells, Records following) const {
     if (options_.header() == false || !fits(cells)) {
       return false;
@@ -93,7 +98,7 @@ class HeadingReader {
     if (names_the_schema(cells)) {
       return true;
     }
-    if (is_caption(cells) || (under_caption_ && filled(cells) == 1 && outline_.width > 1)) {
+    if (is_caption(cells) || continues_caption(cells)) {
       return false;
     }
     if (options_.header() == true) {
@@ -133,9 +138,7 @@ class HeadingReader {
     if (!header_.empty()) {
       return cells.size() < outline_.width && std::ranges::all_of(cells, is_text);
     }
-    // A title may go on with a lone number, such as a year.
-    under_caption_ =
-        is_caption(cells) || (under_caption_ && filled(cells) == 1 && outline_.width > 1);
+    under_caption_ = is_caption(cells) || continues_caption(cells);
     if (!under_caption_ && cells.size() > outline_.width && are_names(cells)) {
       too_many_names_ = cells.size();
       return true;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "src/io/data/arrays.h"
+#include "src/io/data/columns.h"
 #include "src/io/data/label_file.h"
 #include "src/io/data/limits.h"
 
@@ -34,24 +35,6 @@ LabelFile read_label_file(const std::filesystem::path& path, int64_t count,
   });
 }
 
-// Other ids than the data's, such as pandas' row numbers, say nothing about the order.
-void join_by_ids(LabelFile& file, const Cells& row_ids) {
-  if (file.ids.size() != row_ids.size() || file.ids == row_ids) {
-    return;
-  }
-  const NameIndex index(file.ids);
-  const auto places = c10::fmap(row_ids, [&](const std::string& id) { return index.find(id); });
-  if (std::ranges::count(places, std::optional<int64_t>()) > 0) {
-    if (!file.ids[0].empty() && std::ranges::any_of(places, &std::optional<int64_t>::has_value)) {
-      file.labels.report.warnings.emplace_back(
-          "only some of its ids are those of the data, so its labels are taken in their order");
-    }
-    return;
-  }
-  file.labels.names = c10::fmap(places, [&](auto place) { return file.labels.names[*place]; });
-  file.labels.report.warnings.emplace_back("its labels are joined to the rows by their ids");
-}
-
 // Only the user knows whether "flu" is "FLU", or "Aa" is "AA".
 void settle_letter_case(Cells& labels, std::optional<bool> merge) {
   std::unordered_map<std::string, std::string> first_spellings;
@@ -77,8 +60,10 @@ Labels labels_for(const Dataset& data, const std::optional<std::filesystem::path
                     "labels given as - come from a CSV column; name it with --label-column");
   LabelFile found = file ? read_label_file(*file, data.rows.size(), options.label_header())
                          : LabelFile{{data.labels, {data.report.file}}};
-  join_by_ids(found, data.row_names);
   Labels& labels = found.labels;
+  if (const auto order = order_by_ids(found.ids, data.row_names, labels.report)) {
+    labels.names = c10::fmap(*order, [&](int64_t place) { return labels.names[place]; });
+  }
   labels.report.unlabelled_rows = std::ranges::count_if(labels.names, is_missing);
   about_file(labels.report.file, [&] {
     TORCH_CHECK(labels.report.unlabelled_rows < data.rows.size(), "no row has a label");
