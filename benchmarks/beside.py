@@ -19,11 +19,11 @@ def time_reading(build: Path, folder: Path) -> dict[str, float]:
     """Milliseconds of a run that reads and checks a large file, and takes no step."""
     times = {}
     for path in sorted(folder.glob("*_file.*")):
-        command = [build / "bin/bndbm", "train", path, "--layers", "1", "--epochs", "0"]
+        command = [f"{build}/bin/bndbm", "train", str(path), "--layers", "1", "--epochs", "0"]
         rounds = []
         for _ in range(3):
             start = time.perf_counter()
-            subprocess.run([*command, "--out", folder / "m.pt"], check=True, capture_output=True)
+            subprocess.run([*command, "--out", f"{folder}/m.pt"], check=True, capture_output=True)
             rounds.append(1000 * (time.perf_counter() - start))
         times[f"read {path.name}"] = min(rounds)
     return times

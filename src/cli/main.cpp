@@ -137,7 +137,7 @@ int fail(std::string_view message, int status) {
   }
   // If rank 0 has met the same error, it says so and ends the job before this wait is over.
   std::this_thread::sleep_for(std::chrono::seconds(launched_rank() > 0 ? 5 : 0));
-  say(fmt::format("bndbm: {}\n", message));
+  say(c10::str("bndbm: ", message, "\n"));
   return status;
 }
 

@@ -68,8 +68,7 @@ TEST_F(Survey, TitlesAndFootersAreCountedAndChooseNoSeparator) {
       return std::regex_replace(line, std::regex(","), separator);
     });
     text.insert(text.begin(), {"Sport; a survey", "Year" + separator + "2026", ""});
-    text.insert(text.end(),
-                {"", "Saved on Friday, by hand", "End" + separator + separator + separator});
+    text.insert(text.end(), {"", "Saved on Friday, by hand", "End" + std::string(3, separator[0])});
     const Dataset data = read_data(file(text));
     EXPECT_TRUE(data.rows.tensor().equal(answers));
     EXPECT_EQ(data.columns, model->options.columns());

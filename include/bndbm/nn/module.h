@@ -18,6 +18,10 @@ class BNDBM_API Freezable : public torch::nn::Cloneable<Derived> {
     }
     return copy;
   }
+
+ private:
+  Freezable() = default;
+  friend Derived;
 };
 
 }  // namespace bndbm
