@@ -19,15 +19,15 @@ int main() try {
   const bndbm::DBM model(bndbm::DBMOptions({36, 32, 16}).mean_field_steps(3));
   bndbm::Trainer(model).fit(pictures_of(at::arange(2000) % 2));
 
-  const at::Tensor labels = at::arange(100) % 2;
+  const at::Tensor labels = at::arange(300) % 2;
   const at::Tensor images = pictures_of(labels);
   bndbm::Classifier classifier(model, /*classes=*/2);
-  bndbm::finetune(classifier, images, labels, bndbm::FinetuneOptions().epochs(500));
+  bndbm::finetune(classifier, images, labels, bndbm::FinetuneOptions().epochs(200));
   bndbm::save(classifier, "classifier.pt");
 
   const at::Tensor guesses = bndbm::load_classifier("classifier.pt")(pictures_of(labels)).argmax(1);
   std::cout << "On new pictures:\n" << bndbm::confusion_matrix(labels, guesses, 2) << '\n';
-  return guesses.eq(labels).sum().item<int>() > 80 ? 0 : 1;
+  return guesses.eq(labels).sum().item<int>() > 240 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
