@@ -46,7 +46,9 @@ TEST_F(Program, StopsAtASignalAndSaysHowToGoOn) {
   }
   const std::string before = folder.read("run");
   EXPECT_THAT(run_in(folder, endless + "--seed 1").err, HasSubstr("seed was 0 and is 1"));
-  EXPECT_THAT(run_in(folder, "ulimit -f 1; " + endless).err, HasSubstr("cannot write run"));
+  // LLVM's OpenMP keeps 1 KiB in /dev/shm under the process's number. A lower limit leaves that
+  // file empty, and the next process to get the number dies of SIGBUS.
+  EXPECT_THAT(run_in(folder, "ulimit -f 2; " + endless).err, HasSubstr("cannot write run"));
   EXPECT_TRUE(folder.read("run") == before);
   expect_refusal("bndbm train rows.npy --resume --out x.pt", 2, "needs --checkpoint");
 }
