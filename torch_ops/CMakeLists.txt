@@ -1,6 +1,7 @@
 add_library(bndbm_ops OBJECT
   ops.cpp meta/kernels.cpp reference/kernels.cpp cpu/kernels.cpp cpu/workspace.cpp
-  cpu/elementwise.cpp cpu/gibbs.cpp cpu/margins.cpp cpu/mean_field.cpp cpu/product.cpp)
+  cpu/elementwise.cpp cpu/gibbs.cpp cpu/groups.cpp cpu/margins.cpp cpu/mean_field.cpp
+  cpu/product.cpp)
 bndbm_configure(bndbm_ops)
 target_link_libraries(bndbm_ops PRIVATE hwy::hwy)
 # A project that takes this one in may have no build type, and unoptimized kernels are of no use.

@@ -5,6 +5,7 @@
 
 namespace bndbm::ops {
 
+using at::IntArrayRef;
 using at::Tensor;
 using at::TensorList;
 using OptionalTensor = std::optional<Tensor>;
@@ -34,6 +35,12 @@ std::tuple<Tensors, Tensors> gibbs(TensorList states, TensorList weights, Tensor
                                    int64_t sweeps, bool narrow, int64_t seed, int64_t first_row);
 void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTensor& velocity,
              double rate, double momentum, double decay);
+std::tuple<Tensor, Tensor> group_softmax(const Tensor& signal, IntArrayRef groups);
+Tensor group_draw(const Tensor& input, IntArrayRef groups, int64_t seed, int64_t first_row);
+std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, TensorList biases,
+                                         IntArrayRef groups, const OptionalTensor& held,
+                                         int64_t sweeps, bool narrow, int64_t seed,
+                                         int64_t first_row);
 }  // namespace meta
 
 namespace reference {
@@ -45,6 +52,10 @@ decltype(meta::moments) moments;
 decltype(meta::mean_field) mean_field;
 decltype(meta::gibbs) gibbs;
 decltype(meta::ascend_) ascend_;
+/// Called directly, this one lets autograd through.
+decltype(meta::group_softmax) group_softmax;
+decltype(meta::group_draw) group_draw;
+decltype(meta::group_gibbs) group_gibbs;
 }  // namespace reference
 
 }  // namespace bndbm::ops

@@ -1,4 +1,4 @@
-// The schemas, and the functions of ops.h that call them through the dispatcher.
+// The schemas, and the functions of ops.h and groups.h that call them through the dispatcher.
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "torch_ops/element.h"
+#include "torch_ops/groups.h"
 #include "torch_ops/kernels.h"
 
 TORCH_LIBRARY(bndbm, library) {
@@ -27,12 +28,20 @@ TORCH_LIBRARY(bndbm, library) {
   library.def(
       "ascend_(Tensor(a!) parameter, Tensor gradient, Tensor(b!)? velocity, float rate, "
       "float momentum, float decay) -> ()");
+  library.def("group_softmax(Tensor signal, int[] groups) -> (Tensor, Tensor)");
+  library.def(
+      "group_draw(Tensor probabilities, int[] groups, int seed, int first_row=0) -> Tensor");
+  library.def("sparse_product(Tensor states, Tensor weight, Tensor? bias=None) -> Tensor");
+  library.def(
+      "group_gibbs(Tensor[] states, Tensor[] weights, Tensor[] biases, int[] groups, Tensor? held, "
+      "int sweeps, bool narrow, int seed, int first_row=0) -> (Tensor[], Tensor[])");
 }
 
 // A backward pass through one of these ops is an error, not a silent zero.
 TORCH_LIBRARY_IMPL(bndbm, Autograd, library) {
-  for (const char* name : {"draw", "sigmoid_draw", "softplus_sum", "product", "margins", "moments",
-                           "mean_field", "gibbs"}) {
+  for (const char* name :
+       {"draw", "sigmoid_draw", "softplus_sum", "product", "margins", "moments", "mean_field",
+        "gibbs", "group_softmax", "group_draw", "sparse_product", "group_gibbs"}) {
     library.impl(name, torch::autograd::autogradNotImplementedFallback());
   }
   library.impl("ascend_", torch::CppFunction::makeFallthrough());
@@ -116,6 +125,28 @@ void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTens
   op.call(parameter, gradient, velocity, rate, momentum, decay);
   // A graph that saved the old values must notice that they are gone.
   parameter.unsafeGetTensorImpl()->bump_version();
+}
+
+std::tuple<Tensor, Tensor> group_softmax(const Tensor& signal, IntArrayRef groups) {
+  static const auto op = find<decltype(meta::group_softmax)>("bndbm::group_softmax");
+  return op.call(signal, groups);
+}
+
+Tensor group_draw(const Tensor& probabilities, IntArrayRef groups, RandomKey key) {
+  static const auto op = find<decltype(meta::group_draw)>("bndbm::group_draw");
+  return op.call(probabilities, groups, key.seed, key.first_row);
+}
+
+Tensor sparse_product(const Tensor& states, const Tensor& weight, const OptionalTensor& bias) {
+  static const auto op = find<decltype(meta::product)>("bndbm::sparse_product");
+  return op.call(states, weight, bias);
+}
+
+std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, TensorList biases,
+                                         IntArrayRef groups, const OptionalTensor& held,
+                                         int64_t sweeps, bool narrow, RandomKey key) {
+  static const auto op = find<decltype(meta::group_gibbs)>("bndbm::group_gibbs");
+  return op.call(states, weights, biases, groups, held, sweeps, narrow, key.seed, key.first_row);
 }
 
 }  // namespace ops

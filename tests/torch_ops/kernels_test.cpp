@@ -1,5 +1,6 @@
 // Tuned kernels against the reference kernels, over instruction sets, odd sizes and strides.
 #include "tests/support/support.h"
+#include "torch_ops/groups.h"
 
 namespace bndbm::testing {
 namespace {
@@ -158,6 +159,65 @@ TEST(Kernels, GibbsOnTheWideGrid) {
       const Stack stack(shape, layers, layout);
       auto [states, probabilities] =
           ops::gibbs(stack.states, stack.weights, stack.biases, 3, false, {7, 5});
+      states.insert(states.end(), probabilities.begin(), probabilities.end());
+      return {torch::cat(states, 1)};
+    };
+    compare(1e-5, chains, has_close_draws);
+  }
+}
+
+// Groups of 1, 2, 3, 17 and 40 units in turn, and whatever is left.
+std::vector<int64_t> groups_in(int64_t units) {
+  std::vector<int64_t> groups;
+  for (const std::array sizes{1, 2, 3, 17, 40}; units > 0; units -= groups.back()) {
+    groups.push_back(std::min<int64_t>(sizes.at(groups.size() % sizes.size()), units));
+  }
+  return groups;
+}
+
+Tensor group_states(int64_t rows, int64_t units) {
+  const ops::ReferenceGuard guard;
+  return ops::group_draw(
+      std::get<0>(ops::group_softmax(torch::zeros({rows, units}), groups_in(units))),
+      groups_in(units), RandomKey::from({}));
+}
+
+TEST(Kernels, GroupSoftmaxAndDraws) {
+  compare(5e-6, [](Shape shape, Layout layout) -> Tensors {
+    const Tensor signal =
+        4 * torch::randn({shape.rows, shape.outputs}) + 100 * torch::randn({shape.rows, 1}).gt(2);
+    const auto [means, logs] = ops::group_softmax(layout(signal), groups_in(shape.outputs));
+    return {means, logs / shape.outputs / 20};
+  });
+  const auto draws = [](Shape shape, Layout layout) -> Tensors {
+    return {ops::group_draw(layout(torch::rand({shape.rows, shape.outputs})),
+                            groups_in(shape.outputs), {3, 9})};
+  };
+  compare(0, draws, has_close_draws);
+}
+
+TEST(Kernels, SparseProductEitherWayRound) {
+  compare(5e-5, [](Shape shape, Layout layout) -> Tensors {
+    const Tensor states =
+        layout(group_states(shape.rows, shape.inputs) * torch::rand({shape.rows, 1}));
+    return {ops::sparse_product(states, layout(torch::randn({shape.inputs, shape.outputs})),
+                                layout(torch::randn({shape.outputs}))),
+            ops::sparse_product(states.t(), layout(torch::randn({shape.rows, shape.outputs})))};
+  });
+}
+
+TEST(Kernels, GibbsOverGroupsFreeAndHeld) {
+  for (const size_t layers : {2, 3}) {
+    const auto chains = [layers](Shape shape, Layout layout) -> Tensors {
+      Stack stack(shape, layers, layout);
+      const std::vector<int64_t> groups = groups_in(shape.inputs);
+      stack.states[0] = layout(group_states(shape.rows, shape.inputs));
+      const Tensor held = torch::rand({shape.rows, std::ssize(groups)})
+                              .lt(0.5)
+                              .repeat_interleave(torch::tensor(groups), 1);
+      const auto mask = layers == 3 ? std::optional(layout(held)) : std::nullopt;
+      auto [states, probabilities] = ops::group_gibbs(stack.states, stack.weights, stack.biases,
+                                                      groups, mask, 2, false, {7, 5});
       states.insert(states.end(), probabilities.begin(), probabilities.end());
       return {torch::cat(states, 1)};
     };

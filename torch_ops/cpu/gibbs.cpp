@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "torch_ops/cpu/gibbs.cpp"
 #include <hwy/foreach_target.h>
 
-#include "torch_ops/cpu/weight_copies-inl.h"
+#include "torch_ops/cpu/group_states-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
@@ -79,14 +79,6 @@ HWY_INLINE void append_units(uint64_t bits, int32_t first_unit, int32_t* list, i
   } while (bits != 0);
 }
 
-// The units of one chain and layer that the last draw changed.
-struct Flips {
-  int32_t* on;
-  int32_t* off;
-  int64_t on_count = 0;
-  int64_t off_count = 0;
-};
-
 template <int kVectors, typename Int>
 HWY_INLINE void add_rows(const Flips& flips, const Int* weights, int64_t stride, Int* signal) {
   const hn::ScalableTag<Int> tag;
@@ -118,15 +110,21 @@ class Chains {
  public:
   Chains(const GibbsCall& call, const std::vector<TwoWay<Int>>& weights, float grid, int64_t top,
          int64_t count)
-      : call_(call), weights_(weights), grid_(grid), top_(top), count_(count) {
+      : call_(call),
+        weights_(weights),
+        grid_(grid),
+        top_(top),
+        count_(count),
+        groups_(call, top, count, workspace_) {
+    const int64_t rows = divide_up(count, kBandChains) * kBandChains;
     int64_t widest = 0;
     for (const Input& states : call.states) {
       const int64_t stride = padded<Int>(states.columns);
       const int64_t words = divide_up(states.columns, kWordBits);
       const Layer layer{states.columns,
-                        {workspace_.take<Int>(count * stride), count, stride},
+                        {workspace_.take<Int>(rows * stride), rows, stride},
                         {workspace_.take<uint64_t>(count * words), count, words}};
-      std::fill_n(layer.signals.data, count * stride, 0);
+      std::fill_n(layer.signals.data, rows * stride, 0);
       std::fill_n(layer.states.data, count * words, 0);
       layers_.push_back(layer);
       widest = std::max(widest, states.columns);
@@ -144,7 +142,11 @@ class Chains {
       const bool last = sweep + 1 == call_.sweeps;
       for (const size_t parity : {0, 1}) {
         for (size_t layer = parity; layer < layers_.size(); layer += 2) {
-          last ? draw<true>(layer, sweep) : draw<false>(layer, sweep);
+          if (layer == 0 && !call_.groups.empty()) {
+            draw_groups(sweep, last);
+          } else {
+            last ? draw<true>(layer, sweep) : draw<false>(layer, sweep);
+          }
           if (!last || parity == 0) {
             send_flips(layer);
           }
@@ -220,12 +222,13 @@ class Chains {
     }
   }
 
-  static HWY_INLINE Floats widen(const Int* sums) {
-    const auto loaded = hn::Load(hn::Rebind<Int, hn::ScalableTag<float>>(), sums);
-    if constexpr (sizeof(Int) == 2) {
-      return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, loaded));
-    } else {
-      return hn::ConvertTo(kFloats, loaded);
+  void draw_groups(int64_t sweep, bool last) {
+    for (int64_t chain = 0; chain < count_; ++chain) {
+      flips_[chain] = {lists_.row(2 * chain), lists_.row(2 * chain + 1)};
+    }
+    groups_.draw(layers_[0].signals, grid_, element::sweep_seed(call_.seed, sweep, 0), flips_);
+    if (last) {
+      groups_.write(call_.drawn[0]);
     }
   }
 
@@ -259,6 +262,7 @@ class Chains {
   int64_t top_;
   int64_t count_;
   Workspace workspace_;
+  GroupStates<Int> groups_;
   std::vector<Layer> layers_;
   MatrixOf<int32_t> lists_{};
   Flips flips_[kBlockChains] = {};
@@ -280,11 +284,30 @@ void sweep_on_grid(const GibbsCall& call, float grid) {
   parallel_with_copies(call.weights, copy, call.states[0].rows,
                        [&](const auto& weights, int64_t begin, int64_t end) HWY_ATTR {
                          const int64_t size =
-                             divide_up(end - begin, divide_up(end - begin, kBlockChains));
+                             !call.groups.empty()
+                                 ? kBlockChains
+                                 : divide_up(end - begin, divide_up(end - begin, kBlockChains));
                          for (int64_t top = begin; top < end; top += size) {
                            Chains<Int>(call, weights, grid, top, std::min(size, end - top)).run();
                          }
                        });
+}
+
+// Of a group, only the largest weight can count towards a signal above.
+void bound_by_groups(Input weight, Groups groups, float* above) {
+  for (int64_t column = 0; column < weight.columns; column += kLanes) {
+    const int64_t available = weight.columns - column;
+    Floats total = all(0);
+    int64_t row = 0;
+    for (const int64_t size : groups) {
+      Floats largest = all(0);
+      for (const int64_t end = row + size; row < end; ++row) {
+        largest = hn::Max(largest, hn::Abs(load(weight.row(row) + column, available)));
+      }
+      total = hn::Add(total, largest);
+    }
+    store(total, above + column, available);
+  }
 }
 
 // The largest sum of magnitudes over the weights of one unit, which bounds every signal.
@@ -296,6 +319,9 @@ float largest_signal(const GibbsCall& call) {
   float* below = sums.data();
   for (const Input& weight : call.weights) {
     run_margins({weight, nullptr, nullptr, below, below + weight.rows});
+    if (below == sums.data() && !call.groups.empty()) {
+      bound_by_groups(weight, call.groups, below + weight.rows);
+    }
     below += weight.rows;
   }
   float largest = 0x1p-20F;
@@ -328,7 +354,8 @@ bool gibbs(const GibbsCall& call) {
   for (size_t layer = 0; layer < call.states.size(); ++layer) {
     units += call.states[layer].columns;
     if (has_nan(call.biases[layer], call.states[layer].columns) ||
-        (layer % 2 == 1 && !is_binary(call.states[layer]))) {
+        ((layer % 2 == 1 || (layer == 0 && call.held != nullptr)) &&
+         !is_binary(call.states[layer]))) {
       return false;
     }
   }

@@ -61,6 +61,7 @@ Tensor softplus_sum(const Tensor& signal) {
   return sums;
 }
 
+template <void (*kRun)(const ProductCall&)>
 Tensor product(const Tensor& states, const Tensor& weight, const OptionalTensor& bias) {
   if (!all_tuned({states, weight})) {
     return reference::product(states, weight, bias);
@@ -68,8 +69,8 @@ Tensor product(const Tensor& states, const Tensor& weight, const OptionalTensor&
   Tensor result = meta::product(states, weight, bias);
   Inputs inputs;
   const bool transposed = !states.is_contiguous() && states.stride(0) == 1;
-  run_product({inputs.matrix(transposed ? states.t() : states), transposed, inputs.matrix(weight),
-               output(result), bias ? inputs.vector(*bias) : nullptr});
+  kRun({inputs.matrix(transposed ? states.t() : states), transposed, inputs.matrix(weight),
+        output(result), bias ? inputs.vector(*bias) : nullptr});
   return result;
 }
 
@@ -143,18 +144,60 @@ void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTens
              {static_cast<float>(rate), static_cast<float>(momentum), static_cast<float>(decay)});
 }
 
+std::tuple<Tensor, Tensor> group_softmax(const Tensor& signal, IntArrayRef groups) {
+  if (!all_tuned({signal})) {
+    return reference::group_softmax(signal, groups);
+  }
+  auto [means, sums] = meta::group_softmax(signal, groups);
+  run_group_softmax(Inputs().matrix(signal), groups, output(means), sums.data_ptr<double>());
+  return {means, sums};
+}
+
+Tensor group_draw(const Tensor& input, IntArrayRef groups, int64_t seed, int64_t first_row) {
+  if (!all_tuned({input})) {
+    return reference::group_draw(input, groups, seed, first_row);
+  }
+  Tensor states = meta::group_draw(input, groups, seed, first_row);
+  run_group_draw({Inputs().matrix(input), false, seed, first_row, output(states)}, groups);
+  return states;
+}
+
+std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, TensorList biases,
+                                         IntArrayRef groups, const OptionalTensor& held,
+                                         int64_t sweeps, bool narrow, int64_t seed,
+                                         int64_t first_row) {
+  if (all_tuned(states)) {
+    auto [drawn, probabilities] =
+        meta::group_gibbs(states, weights, biases, groups, held, sweeps, narrow, seed, first_row);
+    Inputs inputs;
+    const Tensor flags = held ? held->contiguous() : Tensor();
+    if (run_gibbs({inputs.matrices(states), inputs.matrices(weights), inputs.vectors(biases),
+                   sweeps, narrow, seed, first_row, c10::fmap(drawn, output),
+                   c10::fmap(probabilities, output), groups,
+                   held ? flags.const_data_ptr<bool>() : nullptr})) {
+      return {drawn, probabilities};
+    }
+  }
+  return reference::group_gibbs(states, weights, biases, groups, held, sweeps, narrow, seed,
+                                first_row);
+}
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(bndbm, CPU, library) {
   library.impl("draw", draw<false>);
   library.impl("sigmoid_draw", draw<true>);
   library.impl("softplus_sum", softplus_sum);
-  library.impl("product", product);
+  library.impl("product", product<run_product>);
   library.impl("margins", margins);
   library.impl("moments", moments);
   library.impl("mean_field", mean_field);
   library.impl("gibbs", gibbs);
   library.impl("ascend_", ascend_);
+  library.impl("group_softmax", group_softmax);
+  library.impl("group_draw", group_draw);
+  library.impl("sparse_product", product<run_sparse_product>);
+  library.impl("group_gibbs", group_gibbs);
 }
 
 }  // namespace bndbm::ops::cpu

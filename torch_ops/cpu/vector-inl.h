@@ -102,7 +102,18 @@ HWY_INLINE Floats sigmoid(Floats signal) {
   return keep_nan(signal, hn::Div(all(1), hn::Add(all(1), exp_minus(signal))));
 }
 
-/// element::uniform for the units of one row, a vector at a time.
+HWY_INLINE Words word(uint32_t value) { return hn::Set(kWords, value); }
+
+/// element::uniform in each lane, from `unit * kStride + key.low` and from `key.high`.
+HWY_INLINE Floats uniform(Words x, Words high) {
+  x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), word(element::kFirstMultiplier));
+  x = hn::Mul(hn::Xor(hn::Xor(x, hn::ShiftRight<15>(x)), high), word(element::kSecondMultiplier));
+  x = hn::ShiftRight<element::kDroppedBits>(hn::Xor(x, hn::ShiftRight<15>(x)));
+  return hn::MulAdd(hn::ConvertTo(kFloats, hn::BitCast(kInts, x)), all(element::kUniformStep),
+                    all(element::kUniformStep / 2));
+}
+
+/// That for the units of one row, a vector at a time.
 class Uniforms {
  public:
   HWY_INLINE Uniforms(int64_t seed, int64_t row) {
@@ -112,25 +123,18 @@ class Uniforms {
   }
 
   HWY_INLINE Floats next() {
-    Words x = counter_;
+    const Floats numbers = uniform(counter_, high_);
     counter_ = hn::Add(counter_, word(static_cast<uint32_t>(element::kStride * kLanes)));
-    x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), word(element::kFirstMultiplier));
-    x = hn::Mul(hn::Xor(hn::Xor(x, hn::ShiftRight<15>(x)), high_),
-                word(element::kSecondMultiplier));
-    x = hn::ShiftRight<element::kDroppedBits>(hn::Xor(x, hn::ShiftRight<15>(x)));
-    return hn::MulAdd(hn::ConvertTo(kFloats, hn::BitCast(kInts, x)), all(element::kUniformStep),
-                      all(element::kUniformStep / 2));
+    return numbers;
   }
 
   /// u < sigmoid(signal), without the division. The signal is not NaN.
   HWY_INLINE Flags sigmoid_draw(Floats signal) {
-    const Floats uniform = next();
-    return hn::Lt(hn::MulAdd(uniform, exp_minus(signal), uniform), all(1));
+    const Floats numbers = next();
+    return hn::Lt(hn::MulAdd(numbers, exp_minus(signal), numbers), all(1));
   }
 
  private:
-  static HWY_INLINE Words word(uint32_t value) { return hn::Set(kWords, value); }
-
   Words counter_;
   Words high_;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "torch_ops/element.h"
@@ -30,6 +31,14 @@ struct DrawCall {
 };
 void run_draw(const DrawCall& call);
 
+/// The count of units in each softmax group of a layer.
+using Groups = std::span<const int64_t>;
+
+/// The input holds probabilities.
+void run_group_draw(const DrawCall& call, Groups groups);
+
+void run_group_softmax(Input signal, Groups groups, Output means, double* log_normalizers);
+
 void run_softplus_sum(Input signal, double* sums);
 
 void run_ascend(float* parameter, const float* gradient, float* velocity, int64_t size,
@@ -48,6 +57,8 @@ struct ProductCall {
   const float* row_scales = nullptr;
 };
 void run_product(const ProductCall& call);
+/// Skips the states that are 0. It takes a bias, and no scales or offsets.
+void run_sparse_product(const ProductCall& call);
 
 /// Adds `weight * above` to `to_below`, unless both are null, and `below * weight` to `to_above`.
 /// With a null `below` it adds the sums of the weights' magnitudes to both instead.
@@ -80,6 +91,8 @@ struct GibbsCall {
   int64_t first_row;
   std::vector<Output> drawn;
   std::vector<Output> probabilities;
+  Groups groups = {};          ///< Of the lowest layer, or none.
+  const bool* held = nullptr;  ///< Which of its units keep their states, if it has groups.
 };
 /// Returns false, having done nothing, unless the states are binary and the weights finite.
 bool run_gibbs(const GibbsCall& call);

@@ -1,6 +1,7 @@
 #include "torch_ops/kernels.h"
 
 #include <ATen/ops/empty.h>
+#include <c10/util/accumulate.h>
 #include <torch/library.h>
 
 namespace bndbm::ops::meta {
@@ -27,6 +28,14 @@ class Arguments {
                 " with 2 dimensions, got shape ", tensor.sizes());
     expect(name, tensor, tensor.sizes());
     return {tensor.size(0), tensor.size(1)};
+  }
+
+  void expect_groups(IntArrayRef groups, const Tensor& layer) const {
+    const int64_t units = matrix("the layer", layer).second;
+    const auto fits = [units](int64_t size) { return size >= 1 && size <= units; };
+    TORCH_CHECK(std::ranges::all_of(groups, fits) && c10::sum_integers(groups) == units,
+                "bndbm::", op_, ": expected groups of 1 or more units that add up to ", units,
+                ", got ", groups);
   }
 
   [[nodiscard]] Tensor result(at::IntArrayRef shape) const {
@@ -139,6 +148,32 @@ void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTens
   }
 }
 
+std::tuple<Tensor, Tensor> group_softmax(const Tensor& signal, IntArrayRef groups) {
+  const Arguments call("group_softmax", signal);
+  call.expect_groups(groups, signal);
+  return {call.result(signal.sizes()), softplus_sum(signal)};
+}
+
+Tensor group_draw(const Tensor& input, IntArrayRef groups, int64_t /*seed*/,
+                  int64_t /*first_row*/) {
+  const Arguments call("group_draw", input);
+  call.expect_groups(groups, input);
+  return call.result(input.sizes());
+}
+
+std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, TensorList biases,
+                                         IntArrayRef groups, const OptionalTensor& held,
+                                         int64_t sweeps, bool narrow, int64_t seed,
+                                         int64_t first_row) {
+  auto results = gibbs(states, weights, biases, sweeps, narrow, seed, first_row);
+  Arguments("group_gibbs", states[0]).expect_groups(groups, states[0]);
+  TORCH_CHECK(!held || (held->sizes() == states[0].sizes() && held->scalar_type() == at::kBool &&
+                        held->device() == states[0].device()),
+              "bndbm::group_gibbs: expected held as booleans of shape ", states[0].sizes(), " on ",
+              states[0].device());
+  return results;
+}
+
 TORCH_LIBRARY_IMPL(bndbm, Meta, library) {
   library.impl("draw", draw);
   library.impl("sigmoid_draw", draw);
@@ -149,6 +184,10 @@ TORCH_LIBRARY_IMPL(bndbm, Meta, library) {
   library.impl("mean_field", mean_field);
   library.impl("gibbs", gibbs);
   library.impl("ascend_", ascend_);
+  library.impl("group_softmax", group_softmax);
+  library.impl("group_draw", group_draw);
+  library.impl("sparse_product", product);
+  library.impl("group_gibbs", group_gibbs);
 }
 
 }  // namespace bndbm::ops::meta

@@ -5,10 +5,15 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/arange.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/repeat_interleave.h>
 #include <ATen/ops/softplus.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/where.h>
 #include <torch/library.h>
 
 #include "torch_ops/element.h"
+#include "torch_ops/groups.h"
 
 namespace bndbm::ops::reference {
 namespace {
@@ -42,6 +47,33 @@ Tensor signal_of(size_t layer, const Tensor& fixed, const Tensors& states, Tenso
   }
   Tensor signal = at::addmm(fixed, states[layer - 1], weights[layer - 1]);
   return layer < weights.size() ? signal.addmm_(states[layer + 1], weights[layer].t()) : signal;
+}
+
+// Each group's count of units, and each unit's group, on the device of `layer`.
+std::pair<Tensor, Tensor> sizes_and_owners(IntArrayRef groups, const Tensor& layer) {
+  const Tensor sizes = at::tensor(groups, at::kLong);
+  return {sizes.to(layer.device()), at::repeat_interleave(sizes).to(layer.device())};
+}
+
+// `draw_lowest(signal, key)` gives the states of layer 0. The draws go through the dispatcher, so
+// on CUDA this is cuBLAS products and fused draws.
+template <typename Draw>
+std::tuple<Tensors, Tensors> run_sweeps(Tensors drawn, TensorList weights, TensorList biases,
+                                        int64_t sweeps, RandomKey key, const Draw& draw_lowest) {
+  Tensors probabilities;
+  for (int64_t sweep = 0; sweep < sweeps; ++sweep) {
+    for (const size_t parity : {0, 1}) {
+      for (size_t layer = parity; layer < drawn.size(); layer += 2) {
+        const Tensor signal = signal_of(layer, biases[layer], drawn, weights);
+        const RandomKey own{element::sweep_seed(key.seed, sweep, layer), key.first_row};
+        drawn[layer] = layer == 0 ? draw_lowest(signal, own) : ops::sigmoid_draw(signal, own);
+        if (parity == 1 && sweep + 1 == sweeps) {
+          probabilities.push_back(signal.sigmoid());
+        }
+      }
+    }
+  }
+  return {drawn, probabilities};
 }
 
 }  // namespace
@@ -92,25 +124,10 @@ Tensors mean_field(const Tensor& signal, TensorList weights, TensorList biases, 
   return values;
 }
 
-// The draws go through the dispatcher, so on CUDA this is cuBLAS products and fused draws.
 std::tuple<Tensors, Tensors> gibbs(TensorList states, TensorList weights, TensorList biases,
                                    int64_t sweeps, bool narrow, int64_t seed, int64_t first_row) {
   meta::gibbs(states, weights, biases, sweeps, narrow, seed, first_row);
-  Tensors drawn = states.vec();
-  Tensors probabilities;
-  for (int64_t sweep = 0; sweep < sweeps; ++sweep) {
-    for (const size_t parity : {0, 1}) {
-      for (size_t layer = parity; layer < drawn.size(); layer += 2) {
-        const Tensor signal = signal_of(layer, biases[layer], drawn, weights);
-        drawn[layer] =
-            ops::sigmoid_draw(signal, {element::sweep_seed(seed, sweep, layer), first_row});
-        if (parity == 1 && sweep + 1 == sweeps) {
-          probabilities.push_back(signal.sigmoid());
-        }
-      }
-    }
-  }
-  return {drawn, probabilities};
+  return run_sweeps(states.vec(), weights, biases, sweeps, {seed, first_row}, ops::sigmoid_draw);
 }
 
 void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTensor& velocity,
@@ -123,6 +140,43 @@ void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTens
   parameter.add_(direction, rate);
 }
 
+std::tuple<Tensor, Tensor> group_softmax(const Tensor& signal, IntArrayRef groups) {
+  meta::group_softmax(signal, groups);
+  const auto [sizes, owners] = sizes_and_owners(groups, signal);
+  // The signal of the state in which no unit is on: 0 for a lone unit, else minus infinity.
+  const Tensor off = sizes.eq(1).to(signal.dtype()).log().expand({signal.size(0), -1});
+  const Tensor top = off.scatter_reduce(1, owners.expand_as(signal), signal.detach(), "amax");
+  const Tensor terms = (signal - top.index_select(1, owners)).exp();
+  const Tensor totals = (off - top).exp().index_add(1, owners, terms);
+  return {terms / totals.index_select(1, owners), (top + totals.log()).sum(1, false, at::kDouble)};
+}
+
+Tensor group_draw(const Tensor& input, IntArrayRef groups, int64_t seed, int64_t first_row) {
+  const Tensor states = meta::group_draw(input, groups, seed, first_row);
+  const auto [sizes, owners] = sizes_and_owners(groups, input);
+  const Tensor ends = sizes.cumsum(0);
+  // sums[:, i] adds up the units before i.
+  const Tensor sums = at::constant_pad_nd(input.nan_to_num().cumsum(1, at::kDouble), {1, 0});
+  const Tensor before = sums.index_select(1, ends - sizes);
+  const Tensor totals = (sums.index_select(1, ends) - before).masked_fill_(sizes.eq(1), 1);
+  const Tensor uniforms = uniform_like(input, seed, first_row).index_select(1, ends - sizes);
+  const Tensor marks = (before + uniforms * totals).index_select(1, owners);
+  return states.copy_((sums.slice(1, 0, -1) <= marks) & (marks < sums.slice(1, 1)));
+}
+
+std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, TensorList biases,
+                                         IntArrayRef groups, const OptionalTensor& held,
+                                         int64_t sweeps, bool narrow, int64_t seed,
+                                         int64_t first_row) {
+  meta::group_gibbs(states, weights, biases, groups, held, sweeps, narrow, seed, first_row);
+  const auto draw_lowest = [&](const Tensor& signal, RandomKey key) {
+    const Tensor drawn =
+        ops::group_draw(std::get<0>(ops::group_softmax(signal, groups)), groups, key);
+    return held ? at::where(*held, states[0], drawn) : drawn;
+  };
+  return run_sweeps(states.vec(), weights, biases, sweeps, {seed, first_row}, draw_lowest);
+}
+
 TORCH_LIBRARY_IMPL(bndbm, CompositeExplicitAutograd, library) {
   library.impl("draw", draw);
   library.impl("sigmoid_draw", sigmoid_draw);
@@ -133,6 +187,10 @@ TORCH_LIBRARY_IMPL(bndbm, CompositeExplicitAutograd, library) {
   library.impl("mean_field", mean_field);
   library.impl("gibbs", gibbs);
   library.impl("ascend_", ascend_);
+  library.impl("group_softmax", group_softmax);
+  library.impl("group_draw", group_draw);
+  library.impl("sparse_product", product);
+  library.impl("group_gibbs", group_gibbs);
 }
 
 }  // namespace bndbm::ops::reference
