@@ -16,24 +16,28 @@ if(BNDBM_SANITIZE)
 endif()
 set(BNDBM_PARTS ${parts} PARENT_SCOPE)
 bndbm_add_folder(${readers} storage archive file safetensors stored text versions zip)
-bndbm_add_folder(${readers} io/data arrays body cells columns csv data heading label_file labels
-  limits read_report records scale writer)
+bndbm_add_folder(${readers} io/data arrays body cells columns csv heading label_file labels limits
+  read_report records scale table weights writer)
+bndbm_add_folder(${readers} io/typed alignment bins codec heading notation profile sheet table types)
 bndbm_add_folder(${readers} io/bayes reader states tokens writer)
 
 bndbm_add_folder(bndbm_objects engine
-  annealing bernoulli dense enumeration machine sweep tempering units)
+  annealing bernoulli dense enumeration gaps machine softmax sweep tempering units)
 bndbm_add_folder(bndbm_objects inference clamped energy partition)
 bndbm_add_folder(bndbm_objects nn
-  classes classifier complete dbm description fold input layer layer_choice layout recipe rows)
+  classes classifier complete dbm description fold input layer layer_choice layout recipe rows
+  schema)
 bndbm_add_folder(bndbm_objects training adam ascent checkpoint divergence finetune gradients group
-  loop negative_phase pretraining statistics trainer)
+  group_ascent loop negative_phase pretraining statistics trainer)
 bndbm_add_folder(bndbm_objects directed description importance
   bayes/elimination bayes/graph bayes/learning bayes/network bayes/posterior bayes/sampling
   gaussian/estimators gaussian/learning gaussian/network
   sbn/exact sbn/learning sbn/network sbn/passes)
-bndbm_add_folder(bndbm_objects measures controls directed health likelihood probe)
-bndbm_add_folder(bndbm_objects io model pictures report script_directed script_source torchscript)
-bndbm_add_folder(bndbm_objects workflow completion defaults inputs journal log outputs samples)
+bndbm_add_folder(bndbm_objects measures controls couplings directed health likelihood probe)
+bndbm_add_folder(bndbm_objects io
+  data histograms model pictures report script_directed script_source torchscript)
+bndbm_add_folder(bndbm_objects workflow
+  completion defaults given inputs journal log outputs samples scores)
 
 add_library(bndbm SHARED)
 add_library(bndbm::bndbm ALIAS bndbm)
@@ -51,8 +55,9 @@ if(BNDBM_BUILD_PROGRAM)
   find_package(CLI11 2.1 REQUIRED)
   add_executable(bndbm_program)
   bndbm_configure_glue(bndbm_program)
-  bndbm_add_folder(bndbm_program cli bayes complete convert evaluate features info notices predict probe
-    sample train/dbm_flags train/finetune train/progress train/supervisor train/train train/world)
+  bndbm_add_folder(bndbm_program cli bayes complete convert couplings evaluate features info notices
+    predict probe sample score
+    train/dbm_flags train/finetune train/progress train/supervisor train/train train/world)
   target_sources(bndbm_program PRIVATE cli/arguments.cpp cli/main.cpp)
   set_source_files_properties(cli/arguments.cpp cli/main.cpp PROPERTIES UNITY_GROUP parser)
   target_compile_definitions(bndbm_program PRIVATE BNDBM_VERSION="${PROJECT_VERSION}")

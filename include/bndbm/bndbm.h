@@ -10,6 +10,7 @@
 #include <bndbm/io/bayes.h>
 #include <bndbm/io/data.h>
 #include <bndbm/io/model.h>
+#include <bndbm/measures/couplings.h>
 #include <bndbm/measures/directed.h>
 #include <bndbm/measures/health.h>
 #include <bndbm/measures/likelihood.h>

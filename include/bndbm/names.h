@@ -20,6 +20,10 @@ inline const Names<Recipe> kRecipeNames{
     {"stable", Recipe::Stable}, {"exact", Recipe::Exact}, {"paper", Recipe::Paper}};
 inline const Names<Binarize> kBinarizeNames{
     {"sample", Binarize::Sample}, {"threshold", Binarize::Threshold}, {"none", Binarize::None}};
+inline const Names<ColumnKind> kColumnKindNames{{"binary", ColumnKind::Binary},
+                                                {"category", ColumnKind::Category},
+                                                {"number", ColumnKind::Number},
+                                                {"ignored", ColumnKind::Ignored}};
 inline const Names<Schedule> kScheduleNames{
     {"linear", Schedule::Linear}, {"cosine", Schedule::Cosine}, {"constant", Schedule::Constant}};
 inline const Names<NegativePhase> kPhaseNames{{"pcd", NegativePhase::Persistent},

@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 import boltzmann
+import typed
 import uses
 from lab import NAMES, Lab
 
@@ -19,6 +20,8 @@ TABLES = {
     "defaults": boltzmann.defaults_table,
     "finetune": uses.finetune_table,
     "completion": uses.completion_table,
+    "tables": typed.tables_table,
+    "families": typed.families_table,
     "sbn": uses.sbn_table,
 }
 
@@ -29,6 +32,8 @@ def main() -> None:
     for name in NAMES:
         parser.add_argument(f"--{name}", help="a folder of gzipped IDX files, named as MNIST's are")
     parser.add_argument("--tabular", help="a folder of files such as dna.train.csv.gz")
+    parser.add_argument("--csv", default=".", help="a folder of files such as diamonds.csv.gz")
+    parser.add_argument("--fasta", default=".", help="a folder of files such as kunitz.fasta.gz")
     parser.add_argument("--bndbm", default="build/bin/bndbm", help="the program")
     parser.add_argument("--work", type=Path, default=Path("out/results"), help="the work folder")
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time")

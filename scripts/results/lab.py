@@ -58,12 +58,12 @@ class Lab:
             np.save(path, array)
         return str(path)
 
-    def run(self, files: list[str], options: str) -> Result:
-        """`files` starts with the subcommand."""
+    def run(self, files: list[str], options: str, extension: str = "") -> Result:
+        """`files` starts with the subcommand. An `extension` replaces its output's usual one."""
         command = [*files, *options.split(), "--threads", "1", "--json"]
         kept = self.args.work / hashlib.sha256(json.dumps(command).encode()).hexdigest()[:16]
-        if files[0] in OUTPUTS:
-            command += ["--out", f"{kept}{OUTPUTS[files[0]]}"]
+        if extension := extension or OUTPUTS.get(files[0], ""):
+            command += ["--out", f"{kept}{extension}"]
         if not kept.exists():
             timed = ["/usr/bin/time", "--quiet", "-f", "%U %S", self.args.bndbm, *command]
             done = subprocess.run(timed, capture_output=True, text=True)

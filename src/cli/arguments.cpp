@@ -17,6 +17,20 @@ std::vector<std::string> split_at_commas(const std::vector<std::string>& lists) 
   return names;
 }
 
+std::map<std::string, std::string> split_at_equals(const std::string& option,
+                                                   const std::vector<std::string>& pairs) {
+  std::map<std::string, std::string> values;
+  for (const std::string& pair : pairs) {
+    const size_t sign = pair.find('=');
+    require_usage(sign != std::string::npos,
+                  fmt::format("{}: expected a name, = and a value, got '{}'", option, pair));
+    const std::string name = CLI::detail::trim_copy(pair.substr(0, sign));
+    require_usage(values.emplace(name, CLI::detail::trim_copy(pair.substr(sign + 1))).second,
+                  fmt::format("{}: '{}' is given twice", option, name));
+  }
+  return values;
+}
+
 Targets targets_named(const std::optional<std::string>& argument) {
   if (!argument) {
     return {};
@@ -42,8 +56,8 @@ std::optional<std::string> Arguments::first_given() const {
 }
 
 void Arguments::texts(const std::string& name, std::vector<std::string>& target,
-                      const std::string& help) {
-  app_.add_option(name, target, help);
+                      const std::string& help, bool one_each) {
+  app_.add_option(name, target, help)->allow_extra_args(!one_each)->group(section_);
 }
 
 void Arguments::required(const std::string& name, std::string& target, const std::string& help) {

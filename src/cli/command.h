@@ -50,6 +50,10 @@ inline Examples announced(Examples examples) {
 /// The names in arguments such as "a,b".
 std::vector<std::string> split_at_commas(const std::vector<std::string>& lists);
 
+/// The names and values in the arguments NAME=VALUE of an `option`. Each is split at its first "=".
+std::map<std::string, std::string> split_at_equals(const std::string& option,
+                                                   const std::vector<std::string>& pairs);
+
 /// `--targets`: a file, or else names of columns.
 Targets targets_named(const std::optional<std::string>& argument);
 
@@ -77,8 +81,9 @@ class Arguments {
   /// A positional argument, or an option if `name` starts with a dash.
   void required(const std::string& name, std::string& target, const std::string& help);
   void text(const std::string& name, std::optional<std::string>& target, const std::string& help);
-  /// An option that may be repeated.
-  void texts(const std::string& name, std::vector<std::string>& target, const std::string& help);
+  /// An option that may be repeated. With `one_each`, it takes one argument each time.
+  void texts(const std::string& name, std::vector<std::string>& target, const std::string& help,
+             bool one_each = false);
   void flag(const std::string& name, bool& target, const std::string& help);
   /// `T` is int64_t or double, an optional one, or a vector of int64_t.
   template <typename T>
@@ -137,6 +142,8 @@ std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> evaluate_command();
 std::unique_ptr<Command> probe_command();
 std::unique_ptr<Command> complete_command();
+std::unique_ptr<Command> score_command();
+std::unique_ptr<Command> couplings_command();
 std::unique_ptr<Command> finetune_command();
 std::unique_ptr<Command> predict_command();
 std::unique_ptr<Command> convert_command();

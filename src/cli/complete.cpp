@@ -7,12 +7,16 @@ class Complete : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.required("MODEL", model_, "A saved Boltzmann machine");
-    arguments.required("DATA", data_, "Rows with empty cells or NaN");
-    arguments.output(out_, {".npy", ".csv", ".png"},
+    arguments.required("DATA", data_,
+                       "Rows with empty cells or NaN, or sequences with unknown letters");
+    arguments.output(out_, {".npy", ".csv", ".png", ".fasta", ".fa", ".a2m"},
                      "Where to write the rows with their gaps filled");
     arguments.choice("--method", options_.method(), kCompletionNames,
                      "How the probabilities are found");
-    arguments.number("--steps", options_.steps(), 1, 1e7, "Default: 300 sweeps or 30 passes");
+    arguments.number("--steps", options_.steps(), 1, 1e7,
+                     "Default: 300 sweeps, 2,000 for typed columns and draws, or 30 passes");
+    arguments.number("--draws", options_.draws(), 1, 1e4,
+                     "Write each row so many times, with its gaps drawn anew");
     arguments.binarize(binarize_);
     arguments.reading(reading_);
   }

@@ -50,7 +50,7 @@ class Evaluate : public Command {
     const Examples data =
         announced(read_examples_for(model, data_, targets_named(targets_), reading_));
     if (const auto* dbm = std::get_if<DBM>(&model)) {
-      return evaluate_dbm(*dbm, data.outputs.rows.tensor());
+      return evaluate_dbm(*dbm, data.outputs.rows);
     }
     const auto* sbn = std::get_if<SBN>(&model);
     return sbn != nullptr ? evaluate_directed(*sbn, data)
@@ -76,9 +76,9 @@ class Evaluate : public Command {
     return result;
   }
 
-  Json evaluate_dbm(const DBM& model, const at::Tensor& rows) {
+  Json evaluate_dbm(const DBM& model, const Rows& rows) {
     options_.samples(samples_.value_or(options_.samples()));
-    Json result{{"rows", rows.size(0)},
+    Json result{{"rows", rows.size()},
                 {"binarize", name_of(kBinarizeNames, model->options.binarize())}};
     if (model->has_energy() || options_.method() != Method::Auto) {
       result.update(likelihood_json(likelihood(model, rows, options_)));
@@ -89,6 +89,10 @@ class Evaluate : public Command {
                      {"bound", nullptr},
                      {"log_likelihood", nullptr},
                      {"warnings", Json::array({kNoEnergy})}});
+    }
+    if (std::ranges::count(model->options.schema().types, ColumnKind::Number, &ColumnType::kind) >
+        0) {
+      result["numbers"] = "count by the probability of their bins, and not by a density";
     }
     for (const Json& warning : result["warnings"]) {
       warn(warning.get<std::string>());

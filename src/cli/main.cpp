@@ -105,12 +105,15 @@ void add_command(CLI::App& app, Shared& shared, const std::string& name, const s
 }
 
 void add_commands(CLI::App& app, Shared& shared) {
-  add_command(app, shared, "train", "Train a model on rows of values", train_command());
+  add_command(app, shared, "train", "Train a model on a table, an alignment or images",
+              train_command());
   add_command(app, shared, "features", "Write a hidden layer's values for each row",
               features_command());
   add_command(app, shared, "sample", "Draw samples from a model", sample_command());
-  add_command(app, shared, "complete", "Fill missing cells with their probabilities",
-              complete_command());
+  add_command(app, shared, "complete", "Fill a file's gaps", complete_command());
+  add_command(app, shared, "score", "Write each row's log-probability", score_command());
+  add_command(app, shared, "couplings", "Write how strongly each two columns or places are tied",
+              couplings_command());
   add_command(app, shared, "finetune", "Turn a Boltzmann machine into a classifier",
               finetune_command());
   add_command(app, shared, "predict", "Classify rows", predict_command());
@@ -146,7 +149,7 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", BNDBM_VERSION);
   app.require_subcommand(0, 1);
   app.footer(
-      "Data files are IDX, NPY or CSV, gzipped or not. For a start:\n"
+      "Data files are CSV, FASTA, NPY or IDX, gzipped or not. For a start:\n"
       "  bndbm train images.npy --out model.pt\n"
       "  bndbm features model.pt images.npy --out features.npy");
   Shared shared;

@@ -47,4 +47,7 @@ enum class Kernels : uint8_t { Tuned, Differentiable };
 /// Every unit below to every unit above, by a weight [units below, units above].
 ConnectionPointer dense(const at::Tensor& weight, Kernels kernels = Kernels::Tuned);
 
+/// The same above a layer of softmax groups: it gathers the weight rows of the units that are on.
+ConnectionPointer gathering(const at::Tensor& weight);
+
 }  // namespace bndbm::engine

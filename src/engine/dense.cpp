@@ -1,11 +1,12 @@
 #include <ATen/ATen.h>
 
 #include "src/engine/connection.h"
+#include "torch_ops/groups.h"
 
 namespace bndbm::engine {
 namespace {
 
-class Dense final : public Connection {
+class Dense : public Connection {
  public:
   Dense(const at::Tensor& weight, Kernels kernels)
       : Connection(weight), is_tuned_(kernels == Kernels::Tuned) {}
@@ -49,7 +50,34 @@ class Dense final : public Connection {
   mutable at::Tensor transposed_;
 };
 
+class Gathering final : public Dense {
+ public:
+  explicit Gathering(const at::Tensor& weight) : Dense(weight, Kernels::Tuned) {}
+
+  at::Tensor up(const at::Tensor& below, const at::Tensor& bias) const override {
+    return bias.dim() == 1 ? ops::sparse_product(below, weight, bias)
+                           : ops::sparse_product(below, weight) + bias;
+  }
+
+  // `below` stays sparse: its offset is a rank-one correction.
+  std::tuple<at::Tensor, at::Tensor> moments(const at::Tensor& below, const at::Tensor& above,
+                                             const at::Tensor& row_weights,
+                                             const at::Tensor& below_offset,
+                                             const at::Tensor& above_offset) const override {
+    const at::Tensor centered = above - above_offset;
+    const at::Tensor sums = std::get<1>(ops::margins(centered, row_weights, above_offset));
+    const at::Tensor pairs = ops::sparse_product(below.t(), centered * row_weights.unsqueeze(1));
+    return {pairs.addcmul_(below_offset.unsqueeze(1), sums, -1), sums};
+  }
+
+  ConnectionPointer with(const at::Tensor& other) const override { return gathering(other); }
+};
+
 }  // namespace
+
+ConnectionPointer gathering(const at::Tensor& weight) {
+  return std::make_shared<Gathering>(weight);
+}
 
 ConnectionPointer dense(const at::Tensor& weight, Kernels kernels) {
   return std::make_shared<Dense>(weight, kernels);

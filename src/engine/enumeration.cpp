@@ -93,6 +93,8 @@ at::Tensor sample_sum(const Machine& machine, at::TensorList proposal, int64_t s
   return at::stack(log_weights).logsumexp(0) - std::log(samples);
 }
 
+}  // namespace
+
 bool can_sum_exactly(const Machine& machine, int64_t rows) {
   constexpr double kMostUnitVisits = 2e9;
   double visits = 0;
@@ -102,8 +104,6 @@ bool can_sum_exactly(const Machine& machine, int64_t rows) {
   return machine.layers() == 2 ||
          visits * std::min(joint_states(machine, 1), joint_states(machine, 2)) <= kMostUnitVisits;
 }
-
-}  // namespace
 
 double enumerated_bits(const Machine& machine) {
   return std::log2(std::min(joint_states(machine, 0), joint_states(machine, 1)));
@@ -118,14 +118,11 @@ double exact_log_partition(const Machine& machine) {
   return enumerate(wide).item<double>();
 }
 
-UnnormalizedLikelihood unnormalized_likelihood(const Machine& machine, const at::Tensor& visible,
-                                               int64_t samples,
-                                               const std::optional<at::Generator>& generator) {
-  TORCH_CHECK(samples >= 1, "expected at least 1 sample for each row, got ", samples);
+at::Tensor hidden_sums(const Machine& machine, const at::Tensor& visible,
+                       std::optional<int64_t> samples, RandomKey key) {
   constexpr int64_t kProposalPasses = 30;
-  const bool exact = can_sum_exactly(machine, visible.size(0));
+  const bool exact = !samples;
   const Machine used = exact ? machine.to(at::kDouble) : machine;
-  const RandomKey key = RandomKey::from(generator);
   Tensors parts;
   for (const at::Tensor& part : visible.split(kRowsAtOnce)) {
     const at::Tensor rows = part.to(used.biases[0].dtype());
@@ -133,10 +130,10 @@ UnnormalizedLikelihood unnormalized_likelihood(const Machine& machine, const at:
     const at::Tensor hidden_sum =
         exact ? enumerate(hidden)
               : sample_sum(hidden, at::TensorList(infer(used, rows, kProposalPasses)).slice(1),
-                           samples, key.fork(std::ssize(parts)));
+                           *samples, key.fork(std::ssize(parts)));
     parts.push_back(hidden_sum + rows.mv(used.biases[0]));
   }
-  return {at::cat(parts), exact};
+  return at::cat(parts);
 }
 
 }  // namespace bndbm::engine

@@ -11,7 +11,8 @@ Machine::Machine(const EnergyParameters& parameters)
       means(parameters.means) {}
 
 bool Machine::is_fusable() const {
-  return has_energy() && std::ranges::count(units, bernoulli()) == std::ssize(units) &&
+  const int64_t grouped = units[0]->groups().empty() ? 0 : 1;
+  return has_energy() && std::ranges::count(units, bernoulli()) + grouped == std::ssize(units) &&
          std::ranges::all_of(connections, &Connection::is_fusable);
 }
 
@@ -27,6 +28,18 @@ Machine Machine::to(at::ScalarType dtype) const {
   const auto convert = [dtype](const at::Tensor& tensor) { return tensor.to(dtype); };
   other.biases = c10::fmap(biases, convert);
   other.means = c10::fmap(means, convert);
+  return other;
+}
+
+Machine Machine::tempered(double beta) const {
+  Machine other = *this;
+  for (ConnectionPointer& connection : other.connections) {
+    connection = connection->with(connection->weight * beta);
+  }
+  const Tensors base = base_signals();
+  for (size_t layer = 0; layer < layers(); ++layer) {
+    other.biases[layer] = at::lerp(base[layer], biases[layer], beta);
+  }
   return other;
 }
 
@@ -66,7 +79,7 @@ at::Tensor Machine::energy(const Tensors& states) const {
 
 at::Tensor Machine::bound(const Tensors& values) const {
   at::Tensor total = -energy(values);
-  for (size_t layer = 1; layer < layers(); ++layer) {
+  for (size_t layer = takes_gaps ? 0 : 1; layer < layers(); ++layer) {
     total += units[layer]->entropy(values[layer]);
   }
   return total;

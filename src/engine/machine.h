@@ -22,11 +22,13 @@ struct Machine {
 
   [[nodiscard]] size_t layers() const { return units.size(); }
   [[nodiscard]] bool has_energy() const { return !normalize; }
-  /// Whether it is a machine of `EnergyParameters`, which is what the fused ops take.
+  /// Whether the fused ops take it: Bernoulli units, or groups in layer 0, and dense connections.
   [[nodiscard]] bool is_fusable() const;
   [[nodiscard]] Tensors weights() const;
 
   [[nodiscard]] Machine to(at::ScalarType dtype) const;
+  /// The machine at an inverse temperature: from independent units at 0 to itself at 1.
+  [[nodiscard]] Machine tempered(double beta) const;
   /// The hidden layers alone, the lowest with one bias for each row of `visible`.
   [[nodiscard]] Machine given(const at::Tensor& visible) const;
 
@@ -54,6 +56,8 @@ struct Machine {
   Tensors means;  ///< Typical activities, where mean-field, sampling and annealing start.
   /// Set if signals are normalized anew in each pass, which leaves the machine with no energy.
   LayerHook normalize;
+  /// Whether NaN in a visible row is a gap.
+  bool takes_gaps = false;
 };
 
 }  // namespace bndbm::engine

@@ -18,8 +18,11 @@ LogPartition ais(const Machine& machine, const AisOptions& options,
 LogPartition reverse_ais(const Machine& machine, const at::Tensor& visible,
                          const AisOptions& options, const std::optional<at::Generator>& generator);
 
-UnnormalizedLikelihood unnormalized_likelihood(const Machine& machine, const at::Tensor& visible,
-                                               int64_t samples,
-                                               const std::optional<at::Generator>& generator);
+/// Whether it is affordable to enumerate the hidden layers for so many rows.
+bool can_sum_exactly(const Machine& machine, int64_t rows);
+
+/// log Z + log p(v) for whole rows: exact, or else from so many importance `samples`.
+at::Tensor hidden_sums(const Machine& machine, const at::Tensor& visible,
+                       std::optional<int64_t> samples, RandomKey key);
 
 }  // namespace bndbm::engine

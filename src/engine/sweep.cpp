@@ -2,6 +2,9 @@
 
 #include <ATen/ATen.h>
 
+#include "src/engine/gaps.h"
+#include "torch_ops/groups.h"
+
 namespace bndbm::engine {
 
 Sweep::Sweep(const Machine& machine, Tensors states, SweepOptions options)
@@ -72,9 +75,9 @@ void Sweep::pass(std::optional<RandomKey> key, const at::Tensor& beta) {
   ++passes_;
 }
 
-bool Sweep::can_fuse(Order order, bool all_visible) const {
+bool Sweep::can_fuse(Order order, bool all_visible, size_t masks) const {
   return options_.order == order && options_.evidence.all_visible == all_visible &&
-         options_.evidence.masks.empty() && !options_.on_update && machine_.is_fusable();
+         options_.evidence.masks.size() <= masks && !options_.on_update && machine_.is_fusable();
 }
 
 Sweep& Sweep::mean_field(int64_t passes) {
@@ -96,9 +99,17 @@ Sweep& Sweep::mean_field(int64_t passes) {
 }
 
 Sweep& Sweep::gibbs(int64_t sweeps, RandomKey key) {
-  if (can_fuse(Order::Alternating, /*all_visible=*/false)) {
+  const at::IntArrayRef groups = machine_.units[0]->groups();
+  if (can_fuse(Order::Alternating, /*all_visible=*/false, groups.empty() ? 0 : 1)) {
+    const Tensors& masks = options_.evidence.masks;
+    const auto held = masks.empty() || !masks[0].defined()
+                          ? std::nullopt
+                          : std::optional(masks[0].expand_as(states_[0]));
+    const Tensors weights = machine_.weights();
     auto [states, odd_means] =
-        ops::gibbs(states_, machine_.weights(), machine_.biases, sweeps, options_.narrow, key);
+        groups.empty() ? ops::gibbs(states_, weights, machine_.biases, sweeps, options_.narrow, key)
+                       : ops::group_gibbs(states_, weights, machine_.biases, groups, held, sweeps,
+                                          options_.narrow, key);
     replace_all(std::move(states), sweeps);
     odd_means_ = std::move(odd_means);
     return *this;
@@ -134,7 +145,10 @@ Tensors infer(const Machine& machine, const at::Tensor& visible, int64_t passes,
   for (size_t layer = 1; layer < machine.layers(); ++layer) {
     start.push_back(machine.means.at(layer).unsqueeze(0));
   }
-  const SweepOptions options{{.all_visible = true}, Order::BottomUp, on_update};
+  SweepOptions options{{.all_visible = true}, Order::BottomUp, on_update};
+  if (has_gaps(machine, visible)) {
+    options.evidence = {.masks = {~visible.isnan()}};
+  }
   return Sweep(machine, std::move(start), options).mean_field(passes).states();
 }
 

@@ -54,7 +54,7 @@ class Sweep {
   const Tensors& base();
 
  private:
-  [[nodiscard]] bool can_fuse(Order order, bool all_visible) const;
+  [[nodiscard]] bool can_fuse(Order order, bool all_visible, size_t masks = 0) const;
   void update(size_t layer, std::optional<RandomKey> key, const at::Tensor& beta);
   void replace_all(Tensors states, int64_t passes);
 
@@ -70,7 +70,7 @@ class Sweep {
 };
 
 /// `visible` and then each hidden layer's values after bottom-up passes that start from the
-/// machine's means (Appendix D).
+/// machine's means (Appendix D). Gaps are inferred as hidden units are.
 Tensors infer(const Machine& machine, const at::Tensor& visible, int64_t passes,
               const LayerHook& on_update = {});
 

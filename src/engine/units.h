@@ -9,14 +9,15 @@
 
 namespace bndbm::engine {
 
-/// Units that are independent given their signal t, with p(x) = exp(t·x) / normalizer(t). Signals,
-/// means and states are [rows, units], and `mean` and `signal_for` also take [units].
+/// Units whose states follow from their signal t alone, by p(x) = exp(t·x) / normalizer(t).
+/// Signals, means and states are [rows, units], and `mean` and `signal_for` also take [units].
 class Units {
  public:
   /// TorchScript expressions for `mean` of the signal `t`, and for `draw_at` the mean `m`.
   struct Script {
     std::string mean;
     std::string draw_at;
+    std::string methods = {};  ///< Those that the expressions call.
   };
 
   virtual ~Units() = default;
@@ -42,9 +43,13 @@ class Units {
   /// Where states and means lie.
   [[nodiscard]] virtual ValueRange range() const = 0;
   [[nodiscard]] virtual Script script() const = 0;
+  /// The units of each softmax group, or none if all units are independent.
+  [[nodiscard]] virtual at::IntArrayRef groups() const { return {}; }
 
   /// `mean` kept within its range by a `margin`, so that its signal is finite.
   [[nodiscard]] at::Tensor inside(const at::Tensor& mean, double margin = 1e-3) const {
+    // A softmax group has many rare states, which would add up to too much.
+    margin *= groups().empty() ? 1 : 1e-3;
     return mean.clamp(range().least + margin, range().most - margin);
   }
 };
@@ -53,6 +58,10 @@ using UnitsPointer = std::shared_ptr<const Units>;
 /// Units of 0 and 1, which the fused ops take.
 constexpr const char* kBernoulli = "bernoulli";
 const UnitsPointer& bernoulli();
+
+/// Softmax groups of so many units each, side by side. A group of one is a Bernoulli unit.
+constexpr const char* kSoftmax = "softmax";
+UnitsPointer softmax(std::vector<int64_t> groups);
 
 /// Gives a kind its name in options and files. Call it to initialize a constant of the kind's file.
 bool register_units(const std::string& name, UnitsPointer units);

@@ -27,7 +27,12 @@ LogPartition reverse_ais(const EnergyParameters& model, const at::Tensor& visibl
 UnnormalizedLikelihood unnormalized_likelihood(const EnergyParameters& model,
                                                const at::Tensor& visible, int64_t samples,
                                                const std::optional<at::Generator>& generator) {
-  return engine::unnormalized_likelihood(engine::Machine(model), visible, samples, generator);
+  TORCH_CHECK(samples >= 1, "expected at least 1 sample for each row, got ", samples);
+  const engine::Machine machine(model);
+  const bool exact = can_sum_exactly(machine, visible.size(0));
+  return {hidden_sums(machine, visible, exact ? std::nullopt : std::optional(samples),
+                      RandomKey::from(generator)),
+          exact};
 }
 
 }  // namespace bndbm

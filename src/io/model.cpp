@@ -26,7 +26,7 @@ void save_model(const Impl& model, const std::filesystem::path& path,
 
 void check_statistics(const LayerImpl& layer, const std::string& name) {
   constexpr double kRounding = 1e-3;
-  TORCH_CHECK(units_of(layer).inside(layer.mean, -kRounding).equal(layer.mean), kDamaged, name,
+  TORCH_CHECK(units_of(layer)->inside(layer.mean, -kRounding).equal(layer.mean), kDamaged, name,
               ".mean is no mean of its units");
   TORCH_CHECK(!layer.norm || layer.norm->running_mean.sizes() == layer.norm->running_var.sizes(),
               kDamaged, name, " has means and variances for different steps");

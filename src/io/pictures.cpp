@@ -2,6 +2,7 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <bndbm/io/data.h>
+#include <bndbm/measures/couplings.h>
 #include <png.h>
 
 #include "src/nn/input.h"
@@ -63,7 +64,7 @@ std::vector<Picture> model_pictures(const DBM& model, const at::Tensor& rows) {
       model->sample_probabilities(100, 2000, at::detail::createCPUGenerator(0));
   const at::Tensor weights = model->layers[1]->weight.detach().t().slice(0, 0, 100);
   const at::Tensor filters = 0.5 + weights / (2 * weights.abs().amax(1, true).clamp_min(1e-12));
-  const at::Tensor inputs = inference_input(*model, rows.slice(0, 0, 50));
+  const at::Tensor inputs = with_means(*model, inference_input(*model, rows.slice(0, 0, 50)));
   const at::Tensor pairs = at::stack({inputs, model->reconstruct(inputs)}, 1).flatten(0, 1);
   return {{"samples", "Visible probabilities after 2,000 Gibbs sweeps",
            format_png_grid(samples, shape)},
@@ -71,6 +72,16 @@ std::vector<Picture> model_pictures(const DBM& model, const at::Tensor& rows) {
            format_png_grid(filters, shape)},
           {"reconstructions", "Training rows, each beside its reconstruction",
            format_png_grid(pairs, shape)}};
+}
+
+Picture contact_map(const DBM& model) {
+  const at::Tensor strengths = couplings(model, at::detail::createCPUGenerator(0));
+  // About one pair for each place is black, since a few couplings are far stronger than the rest.
+  const at::Tensor black =
+      std::get<0>(strengths.flatten().topk(strengths.size(0)))[-1].clamp_min(1e-12);
+  return {"contacts",
+          "Contact map: the couplings of places, counted from the top left. Darker is stronger.",
+          format_png_grid((1 - strengths / black).view({1, -1}), strengths.sizes().vec())};
 }
 
 }  // namespace bndbm

@@ -21,4 +21,7 @@ struct Picture {
 /// Samples, first-layer filters and reconstructions of some of `rows`.
 std::vector<Picture> model_pictures(const DBM& model, const at::Tensor& rows);
 
+/// The couplings of a model of an alignment.
+Picture contact_map(const DBM& model);
+
 }  // namespace bndbm

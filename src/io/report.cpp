@@ -120,11 +120,45 @@ std::string charts(const std::vector<nlohmann::ordered_json>& log) {
   return html;
 }
 
+std::string bar_chart(const Histogram& histogram) {
+  const double top =
+      std::max({std::ranges::max(histogram.real), std::ranges::max(histogram.synthetic), 1e-9});
+  const size_t count = histogram.real.size();
+  const double width = 300.0 / static_cast<double>(count);
+  std::string marks;
+  for (size_t index = 0; index < count; ++index) {
+    const double left = 56 + width * static_cast<double>(index);
+    for (const int side : {0, 1}) {
+      const double height =
+          105 * std::max((side == 0 ? histogram.real : histogram.synthetic)[index], 0.0) / top;
+      marks += fmt::format(
+          R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)",
+          left + width * (0.1 + 0.4 * side), 115 - height, 0.4 * width, height, kColours.at(side));
+    }
+    if (histogram.labels.size() == count) {
+      marks += fmt::format(
+          R"svg(<text transform="translate({:.1f} 127) rotate(-25)" text-anchor="end">{}</text>)svg",
+          left + width / 2, escaped(histogram.labels[index]));
+    }
+  }
+  if (histogram.labels.size() != count) {
+    marks += fmt::format(
+        R"(<text x="57" y="130">{}</text><text x="354" y="130" text-anchor="end">{}</text>)",
+        escaped(histogram.labels.front()), escaped(histogram.labels.back()));
+  }
+  return fmt::format(R"(<figure><figcaption>{}</figcaption><svg viewBox="0 0 360 180" role="img">)"
+                     R"(<path d="M56 6V115H356" fill="none" stroke="#bbb"/>)"
+                     R"(<text x="52" y="14" text-anchor="end">{:.0f}%</text>{}</svg></figure>)"
+                     "\n",
+                     escaped(histogram.name), 100 * top, marks);
+}
+
 }  // namespace
 
 std::string format_report(const std::string& title, const nlohmann::ordered_json& settings,
                           const std::vector<nlohmann::ordered_json>& log,
-                          const std::vector<Picture>& pictures) {
+                          const std::vector<Picture>& pictures,
+                          const std::vector<Histogram>& histograms) {
   std::string html =
       kPageStart + fmt::format("<title>{0}</title><h1>{0}</h1>\n<dl>", escaped(title));
   for (const auto& [name, value] : settings.items()) {
@@ -137,6 +171,14 @@ std::string format_report(const std::string& title, const nlohmann::ordered_json
     html += fmt::format(
         R"(<figure><figcaption>{}</figcaption><img alt="{}" src="data:image/png;base64,{}"></figure>)",
         escaped(picture.caption), escaped(picture.name), base64(picture.png));
+  }
+  if (!histograms.empty()) {
+    html += fmt::format(R"(</section><h2>Columns: <span style="color:{}">real</span> beside )"
+                        R"(<span style="color:{}">synthetic</span></h2><section>)",
+                        kColours[0], kColours[1]);
+  }
+  for (const Histogram& histogram : histograms) {
+    html += bar_chart(histogram);
   }
   return html + "</section></html>\n";
 }

@@ -1,6 +1,7 @@
 #include "src/io/script_source.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
@@ -12,7 +13,7 @@ namespace {
 constexpr const char* kInputMethod = R"(
 def _input(self, v: Tensor) -> Tensor:
     assert v.dim() >= 2 and v.flatten(1).size(1) == {width}, "expected rows of {width} values"
-    assert bool(((v >= {least} - {slack}) & (v <= {most} + {slack})).all()), "expected values in [{least}, {most}] and no NaN"
+    assert bool(((v >= {least} - {slack}) & (v <= {most} + {slack}){or_gap}).all()), "expected values in [{least}, {most}]{no_gap}"
     return ({input}).flatten(1).to(self.{like})
 )";
 
@@ -29,7 +30,11 @@ def _mean_field(self, w: List[Tensor], b: List[Tensor], v: Tensor) -> List[Tenso
     v = self._input(v)
     s = [v] + [mean.expand(v.size(0), -1) for mean in self._means()]
     first = self._up(v, w[0], b[1], 0)
+    has_gaps = {has_gaps}
     for step in range({steps}):
+        if has_gaps:
+            s[0] = torch.where(v.isnan(), self._mean(self._signal(w, s, b[0], 0), 0), v)
+            first = self._up(s[0], w[0], b[1], 0)
         t = self._down(s[2], w[1], first, 1) if len(w) > 1 else first
         s[1] = self._mean(self._normalize(t, 1, step), 1)
         for layer in range(2, len(s)):
@@ -72,6 +77,36 @@ def energy_parameters(self) -> Tuple[List[Tensor], List[Tensor]]:
     assert len(w) > 0 and {has_energy}, "{no_energy}"
     return w, b
 )";
+
+constexpr const char* kEncodeMethod = R"(
+def encode(self, cells: Tensor) -> Tensor:
+    assert cells.dim() == 2 and cells.size(1) == {count}, "expected rows of {count} cells"
+    states = cells.double().clone()
+{bins}    sizes = torch.tensor([{sizes}], device=cells.device)
+    owners = torch.repeat_interleave(sizes)
+    known = (states >= 0) & (states < sizes.clamp(2)) & (states == states.round()) & ~cells.isnan()
+    own = torch.arange(owners.size(0), device=cells.device) - (sizes.cumsum(0) - sizes - (sizes == 1).long())[owners]
+    return (states[:, owners] == own).to(self.hidden1.weight).masked_fill(~known[:, owners], float("nan"))
+)";
+
+// From a number or a state's index for each column that is not ignored, to units.
+std::string encode_method(const Schema& schema) {
+  std::vector<int64_t> sizes;
+  std::string bins;
+  for (const ColumnType& type : schema.types) {
+    if (!type.edges.empty()) {
+      bins += fmt::format(
+          "    edges = torch.tensor([{1:#.17g}], dtype=states.dtype, device=cells.device)\n"
+          "    states[:, {0}] = torch.bucketize(states[:, {0}].contiguous(), edges, right=True)\n",
+          sizes.size(), fmt::join(type.edges, ", "));
+    }
+    sizes.insert(sizes.end(), type.kind == ColumnKind::Ignored ? 0 : 1, type.count_units());
+  }
+  return sizes.empty()
+             ? ""
+             : fmt::format(fmt::runtime(kEncodeMethod), fmt::arg("count", sizes.size()),
+                           fmt::arg("bins", bins), fmt::arg("sizes", fmt::join(sizes, ", ")));
+}
 
 // What `fold` computes.
 std::string fold_method(const DBMImpl& model) {
@@ -156,9 +191,10 @@ std::string mean_field_methods(const engine::Machine& machine, c10::ArrayRef<Lay
          fmt::format("def _means(self) -> List[Tensor]:\n    return [{}]\n",
                      hidden_tensors(hidden.size(), "mean")) +
          input_method(options.sizes().front(), options.binarize(), "hidden1.weight",
-                      machine.units[0]->range()) +
-         fmt::format(fmt::runtime(kMeanFieldMethods),
-                     fmt::arg("steps", options.mean_field_steps()));
+                      visible_range(options)) +
+         machine.units[0]->script().methods + encode_method(options.schema()) +
+         fmt::format(fmt::runtime(kMeanFieldMethods), fmt::arg("steps", options.mean_field_steps()),
+                     fmt::arg("has_gaps", machine.takes_gaps ? "bool(v.isnan().any())" : "False"));
 }
 
 }  // namespace
@@ -168,7 +204,11 @@ std::string input_method(int64_t width, Binarize binarize, const std::string& li
   return fmt::format(fmt::runtime(kInputMethod), fmt::arg("width", width), fmt::arg("like", like),
                      fmt::arg("slack", kRoundingOfAValue), fmt::arg("least", range.least),
                      fmt::arg("most", range.most),
-                     fmt::arg("input", binarize == Binarize::Threshold ? "v > 0.5" : "v"));
+                     fmt::arg("or_gap", range.gaps ? " | v.isnan()" : ""),
+                     fmt::arg("no_gap", range.gaps ? "" : " and no NaN"),
+                     fmt::arg("input", binarize != Binarize::Threshold ? "v"
+                                       : range.gaps                    ? "v.double().round()"
+                                                                       : "v > 0.5"));
 }
 
 std::string script_source(const DBMImpl& model) {
@@ -181,11 +221,12 @@ std::string script_source(const DBMImpl& model) {
 }
 
 std::string script_source(const ClassifierImpl& model) {
-  // Mean-field does not read the visible biases, so a classifier has none.
+  // Mean-field reads the visible biases only to infer gaps.
   return fmt::format(
              "def _fold(self) -> Tuple[List[Tensor], List[Tensor]]:\n"
-             "    return [{}], [torch.empty([0]), {}]\n\n",
+             "    return [{}], [{}, {}]\n\n",
              hidden_tensors(model.hidden.size(), "weight"),
+             model.visible ? "self.visible.bias" : "torch.empty([0])",
              hidden_tensors(model.hidden.size(), "bias")) +
          mean_field_methods(unrolled(model), model.hidden, model.options.body()) +
          kClassifierMethods;

@@ -15,6 +15,8 @@ DBM control_for(const DBM& model, const Rows& rows, const std::optional<at::Gene
   const at::NoGradGuard no_grad;
   DBM control(DBMOptions(model->options.sizes())
                   .unit_kinds(model->options.unit_kinds())
+                  .groups(model->options.groups())
+                  .schema(model->options.schema())
                   .recipe(Recipe::Paper)
                   .binarize(model->options.binarize())
                   .mean_field_steps(model->options.mean_field_steps()));
@@ -24,7 +26,8 @@ DBM control_for(const DBM& model, const Rows& rows, const std::optional<at::Gene
     }
   }
   control->to(model->initialized.device(), model->layers[0]->bias.scalar_type());
-  initialize(*control, rows, RandomKey::from(generator));
+  start_visible_layer(*control, rows);
+  start_hidden_layers(*control, rows, RandomKey::from(generator));
   control->eval();
   return control;
 }
@@ -65,8 +68,8 @@ ProbeResult probe_layer(const DBM& model, const Rows& train,
   ProbeResult result{known, score_model(model), {}, {}};
   if (options.controls()) {
     result.untrained_accuracy = score_model(control_for(model, train, generator));
-    result.raw_accuracy =
-        score([&](const at::Tensor& rows) { return inference_input(*model, rows); });
+    result.raw_accuracy = score(
+        [&](const at::Tensor& rows) { return with_means(*model, inference_input(*model, rows)); });
   }
   return result;
 }

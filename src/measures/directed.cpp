@@ -14,7 +14,8 @@ void check_not_annealed(Method method) {
 DirectedLikelihood summary_of(const Estimate& found, bool exact, const at::Tensor& control) {
   const auto rows = static_cast<double>(found.value.size(0));
   return {exact, found.value.mean().item<double>(),
-          exact ? 0 : found.error.norm().item<double>() / rows, control.mean().item<double>()};
+          exact ? 0 : found.error.norm().item<double>() / rows, control.mean().item<double>(),
+          found.value};
 }
 
 }  // namespace

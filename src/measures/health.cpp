@@ -22,20 +22,21 @@ LayerHealth health_of(const at::Tensor& values, const at::Tensor& signal, ValueR
 
 }  // namespace
 
-double reconstruction_error(const DBM& model, const at::Tensor& data) {
-  const at::Tensor rows = checked_rows(model->options, data);
-  TORCH_CHECK(rows.size(0) > 0, "there are no rows to reconstruct");
-  const Tensors errors = map_rows(rows, [&](const at::Tensor& part) {
-    return Tensors{(checked::reconstruct(*model, part) - inference_input(*model, part))
-                       .square()
-                       .mean(1, true)};
+double reconstruction_error(const DBM& model, const Rows& data) {
+  check_rows(model->options, data);
+  TORCH_CHECK(data.size() > 0, "there are no rows to reconstruct");
+  const at::Tensor errors = data.map([&](const at::Tensor& part) {
+    return (checked::reconstruct(*model, part) - inference_input(*model, part))
+        .square()
+        .nanmean(1, true);
   });
-  return errors[0].mean(at::kDouble).item<double>();
+  return errors.to(at::kDouble).nanmean().item<double>();
 }
 
-std::vector<LayerHealth> layer_health(const DBM& model, const at::Tensor& data) {
+std::vector<LayerHealth> layer_health(const DBM& model, const Rows& data) {
   const at::NoGradGuard no_grad;
-  const at::Tensor rows = spread_rows(checked_rows(model->options, data), 5000);
+  check_rows(model->options, data);
+  const at::Tensor rows = spread_rows(data, 5000);
   TORCH_CHECK(rows.size(0) > 0, "there are no rows to measure");
   const engine::Machine machine = fold(*model);
   const int64_t steps = model->options.mean_field_steps();

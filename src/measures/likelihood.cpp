@@ -1,11 +1,26 @@
 #include <bndbm/measures/likelihood.h>
 #include <fmt/format.h>
 
-#include "src/engine/partition.h"
+#include "src/engine/gaps.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 
 namespace bndbm {
+namespace {
+
+at::Tensor binary_input(const DBM& model, const at::Tensor& rows, RandomKey key) {
+  return drawn_input(model->options, inference_input(*model, rows), key);
+}
+
+// A gap holds the base's own means, whose entropy cancels their term.
+at::Tensor independent_log_probability(const engine::Machine& wide, const at::Tensor& rows) {
+  const engine::Units& units = *wide.units[0];
+  const at::Tensor base = wide.base_signals()[0].unsqueeze(0);
+  const at::Tensor filled = at::where(rows.isnan(), units.mean(base), rows);
+  return filled.mv(base[0]) + units.entropy(filled) - units.log_normalizer(base);
+}
+
+}  // namespace
 
 bool Likelihood::directions_disagree() const {
   return reverse_log_z && std::abs(reverse_log_z->value - log_z.value) >
@@ -28,17 +43,19 @@ std::vector<std::string> Likelihood::warnings() const {
   return found;
 }
 
-Likelihood likelihood(const DBM& model, const at::Tensor& data, const LikelihoodOptions& options,
+Likelihood likelihood(const DBM& model, const Rows& data, const LikelihoodOptions& options,
                       const std::optional<at::Generator>& generator) {
   constexpr double kMostBitsByDefault = 20;
   constexpr int64_t kBoundSteps = 30;
+  constexpr int64_t kRowsAtOnce = 2048;
   TORCH_CHECK(model->has_energy(), kNoEnergy);
   const at::NoGradGuard no_grad;
   const engine::Machine folded = fold(*model);
-  const engine::Units& visible = *folded.units[0];
-  const at::Tensor rows = visible.draw_at(
-      inference_input(*model, checked_rows(model->options, data)), RandomKey::from(generator));
-  TORCH_CHECK(rows.size(0) > 0, "there are no rows to evaluate");
+  check_rows(model->options, data);
+  TORCH_CHECK(data.size() > 0, "there are no rows to evaluate");
+  TORCH_CHECK(options.samples() >= 1, "expected at least 1 sample for each row, got ",
+              options.samples());
+  const RandomKey key = RandomKey::from(generator);
 
   Likelihood result;
   if (options.method() == Method::Exact ||
@@ -48,24 +65,33 @@ Likelihood likelihood(const DBM& model, const at::Tensor& data, const Likelihood
     result.method = Method::Ais;
     result.log_z = ais(folded, options.ais(), generator);
     if (options.reverse()) {
-      result.reverse_log_z = reverse_ais(folded, rows, options.ais(), generator);
+      result.reverse_log_z = reverse_ais(folded, binary_input(model, spread_rows(data, 2000), key),
+                                         options.ais(), generator);
     }
   }
 
   const engine::Machine wide = folded.to(at::kDouble);
-  const at::Tensor base = wide.base_signals()[0];
-  const Tensors scores = map_rows(rows, [&](const at::Tensor& part) {
-    const Tensors values = c10::fmap(infer(folded, part, kBoundSteps),
+  const auto samples =
+      can_sum_exactly(folded, data.size()) ? std::nullopt : std::optional(options.samples());
+  const RandomKey sum_key = RandomKey::from(generator);
+  result.hidden_sum_is_exact = true;
+  result.rows = at::full({data.size()}, NAN, at::kDouble);
+  const auto count = static_cast<double>(data.size());
+  for_each_slice(data, kRowsAtOnce, [&](const at::Tensor& part, int64_t first) {
+    const at::Tensor rows = binary_input(model, part, {key.seed, first});
+    const Tensors values = c10::fmap(infer(folded, rows, kBoundSteps),
                                      [](const at::Tensor& value) { return value.to(at::kDouble); });
-    return Tensors{wide.bound(values).unsqueeze(1), values[0].mv(base).unsqueeze(1)};
+    result.bound += (wide.bound(values) - result.log_z.value).sum().item<double>() / count;
+    result.independent +=
+        independent_log_probability(wide, rows.to(at::kDouble)).sum().item<double>() / count;
+    if (options.bound_only()) {
+      return;
+    }
+    const UnnormalizedLikelihood sums = sums_with_gaps(folded, rows, samples, sum_key.fork(first));
+    result.rows.narrow(0, first, rows.size(0)).copy_(sums.rows - result.log_z.value);
+    result.hidden_sum_is_exact &= sums.exact;
   });
-  result.bound = scores[0].mean().item<double>() - result.log_z.value;
-  result.independent =
-      (scores[1].mean() - visible.log_normalizer(base.unsqueeze(0))).item<double>();
-  const UnnormalizedLikelihood sums =
-      unnormalized_likelihood(folded, rows, options.samples(), generator);
-  result.log_likelihood = sums.rows.mean().item<double>() - result.log_z.value;
-  result.hidden_sum_is_exact = sums.exact;
+  result.log_likelihood = result.rows.mean().item<double>();
   return result;
 }
 

@@ -11,6 +11,10 @@ Tensors mean_field(const DBMImpl& model, const at::Tensor& rows);
 at::Tensor reconstruct(const DBMImpl& model, const at::Tensor& rows);
 at::Tensor complete(const DBMImpl& model, const at::Tensor& rows, const CompleteOptions& options,
                     RandomKey key);
+/// The visible probabilities at the end of one chain for each row, which holds the row's given
+/// units.
+at::Tensor chain_probabilities(const DBMImpl& model, const at::Tensor& rows, int64_t steps,
+                               RandomKey key);
 
 struct Dropout {
   double rate;

@@ -70,7 +70,7 @@ Tensors checked::mean_field(const ClassifierImpl& model, const at::Tensor& rows,
     input = drop(0, 0, input);
   }
   // A lone layer has nothing to wait for.
-  const bool is_lone = model.hidden.size() == 1 && machine.has_energy();
+  const bool is_lone = model.hidden.size() == 1 && machine.has_energy() && !machine.takes_gaps;
   const Tensors values =
       infer(machine, input, is_lone ? 1 : model.options.body().mean_field_steps(), drop);
   return {values.begin() + 1, values.end()};
@@ -93,6 +93,10 @@ ClassifierImpl::ClassifierImpl(const DBM& source, std::vector<std::string> class
   const at::NoGradGuard no_grad;
   const engine::Machine folded = fold(*source);
   to(folded.biases[0].device(), folded.biases[0].scalar_type());
+  if (visible) {
+    visible->bias.copy_(folded.biases[0]);
+    visible->mean.copy_(folded.means[0]);
+  }
   for (size_t index = 0; index < hidden.size(); ++index) {
     LayerImpl& layer = *hidden[index];
     layer.weight.copy_(folded.connections[index]->weight);
@@ -118,6 +122,10 @@ void ClassifierImpl::reset() {
   TORCH_CHECK(distinct.size() >= 2 && distinct.size() == options.classes().size(),
               "Classifier: expected two or more classes with distinct names, got ",
               options.classes().size());
+  if (takes_gaps(body)) {
+    visible = register_module(layer_name(0), Layer(layer_options(body, 0)));
+    visible->bias.set_requires_grad(false);
+  }
   hidden.clear();
   for (int64_t index = 1; index < std::ssize(body.sizes()); ++index) {
     hidden.emplace_back(register_module(layer_name(index), Layer(layer_options(body, index))));

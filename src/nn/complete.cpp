@@ -1,5 +1,6 @@
 #include <bndbm/nn/complete.h>
 
+#include "src/engine/gaps.h"
 #include "src/nn/checked.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
@@ -8,50 +9,73 @@
 namespace bndbm {
 namespace {
 
-constexpr int64_t kCompletionPasses = 30;
-constexpr int64_t kCompletionSweeps = 300;
-// A chain's probabilities are read so often, after a fifth of its sweeps.
-constexpr int64_t kSweepsBetweenReadings = 4;
+int64_t steps_of(const DBMImpl& model, const CompleteOptions& options) {
+  const bool samples = options.method() == Completion::Gibbs;
+  const bool anneals = options.draws() || !model.options.groups().empty();
+  const int64_t steps = options.steps().value_or(!samples ? 30 : anneals ? 2000 : 300);
+  TORCH_CHECK(steps >= 1, "complete: expected at least 1 step, got ", steps);
+  TORCH_CHECK(options.draws().value_or(1) >= 1, "complete: expected at least 1 draw");
+  TORCH_CHECK_VALUE(samples || !options.draws(), "--draws needs --method gibbs");
+  return steps;
+}
 
-at::Tensor chain_average(const engine::Machine& machine, engine::Sweep& chains, int64_t sweeps,
-                         RandomKey key) {
-  chains.gibbs(sweeps / 5, key.fork(0));
-  at::Tensor total = at::zeros_like(chains.states()[0]);
-  int64_t readings = 0;
-  for (int64_t done = sweeps / 5; done < sweeps; done += kSweepsBetweenReadings, ++readings) {
-    chains.gibbs(std::min(kSweepsBetweenReadings, sweeps - done), key.fork(done));
-    total += machine.units[0]->mean(chains.signal(0));
+at::Tensor guess_gaps(const DBMImpl& model, const engine::Machine& machine, const at::Tensor& input,
+                      const CompleteOptions& options, RandomKey key) {
+  const int64_t steps = steps_of(model, options);
+  const bool samples = options.method() == Completion::Gibbs;
+  if (options.draws()) {
+    return machine.units[0]->draw_at(checked::chain_probabilities(model, input, steps, key.fork(0)),
+                                     key.fork(1));
   }
-  return total / readings;
+  if (samples && !model.options.groups().empty()) {
+    return gap_probabilities(machine, input, steps, key);
+  }
+  const at::Tensor known = ~input.isnan();
+  const at::Tensor start = at::where(known, input, machine.means[0]);
+  engine::Sweep sweep(machine, infer(machine, start, model.options.mean_field_steps()),
+                      {{.masks = {known}}});
+  return samples ? chain_average(machine, sweep.gibbs(steps / 5, key.fork(0)), steps - steps / 5,
+                                 key.fork(1))
+                 : sweep.mean_field(steps).states()[0];
 }
 
 }  // namespace
 
-at::Tensor checked::complete(const DBMImpl& model, const at::Tensor& rows,
-                             const CompleteOptions& options, RandomKey key) {
-  const bool samples = options.method() == Completion::Gibbs;
-  const int64_t steps = options.steps().value_or(samples ? kCompletionSweeps : kCompletionPasses);
-  TORCH_CHECK(steps >= 1, "complete: expected at least 1 step, got ", steps);
+at::Tensor checked::chain_probabilities(const DBMImpl& model, const at::Tensor& rows, int64_t steps,
+                                        RandomKey key) {
   const at::NoGradGuard no_grad;
   const engine::Machine machine = fold(model);
-  int64_t slices = 0;
   return map_rows(rows, [&](const at::Tensor& some) {
-    const at::Tensor given = inference_input(some, machine.means[0], Binarize::None);
-    const at::Tensor known = ~given.isnan();
-    const at::Tensor start = at::where(known, inference_input(model, some), machine.means[0]);
-    engine::Sweep sweep(machine, infer(machine, start, model.options.mean_field_steps()),
-                        {{.masks = {known}}});
-    const at::Tensor guess = samples ? chain_average(machine, sweep, steps, key.fork(slices++))
-                                     : sweep.mean_field(steps).states()[0];
-    return Tensors{at::where(known, given, guess)};
+    const int64_t annealing = steps / 2;
+    engine::Sweep chains = annealed_chains(machine, some, annealing, key.fork(0));
+    chains.gibbs(steps - annealing, key.fork(1));
+    key.first_row += some.size(0);
+    return Tensors{at::where(some.isnan(), machine.conditional(chains.states(), 0), some)};
   })[0];
+}
+
+at::Tensor checked::complete(const DBMImpl& model, const at::Tensor& rows,
+                             const CompleteOptions& options, RandomKey key) {
+  const at::NoGradGuard no_grad;
+  steps_of(model, options);
+  const engine::Machine machine = fold(model);
+  int64_t slices = 0;
+  return map_rows(options.draws() ? rows.repeat_interleave(*options.draws(), 0) : rows,
+                  [&](const at::Tensor& some) {
+                    const at::Tensor given =
+                        inference_input(some, machine.means[0], Binarize::None);
+                    const at::Tensor guess = guess_gaps(
+                        model, machine, inference_input(model, some), options, key.fork(slices++));
+                    return Tensors{at::where(given.isnan(), guess, given)};
+                  })[0];
 }
 
 at::Tensor complete(const DBM& model, const at::Tensor& visible, const CompleteOptions& options,
                     const std::optional<at::Generator>& generator) {
-  const ValueRange range = visible_units(model->options).range().with_gaps();
-  return checked::complete(*model, checked_rows(visible, model->options.sizes().front(), range),
-                           options, RandomKey::from(generator));
+  DBMOptions with_gaps = model->options;
+  with_gaps.schema().gaps = true;
+  return checked::complete(*model, checked_rows(with_gaps, visible), options,
+                           RandomKey::from(generator));
 }
 
 }  // namespace bndbm

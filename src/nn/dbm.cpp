@@ -84,7 +84,7 @@ at::Tensor DBMImpl::reconstruct(const at::Tensor& visible) const {
 at::Tensor DBMImpl::sample(int64_t count, int64_t steps,
                            const std::optional<at::Generator>& generator) const {
   const at::Tensor probabilities = sample_probabilities(count, steps, generator);
-  return visible_units(options).draw_at(probabilities, RandomKey::from(generator));
+  return visible_units(options)->draw_at(probabilities, RandomKey::from(generator));
 }
 
 at::Tensor DBMImpl::sample_probabilities(int64_t count, int64_t steps,
@@ -93,6 +93,10 @@ at::Tensor DBMImpl::sample_probabilities(int64_t count, int64_t steps,
               "DBM::sample: expected a count and steps of 1 or more, got ", count, " and ", steps);
   const at::NoGradGuard no_grad;
   const engine::Machine machine = fold(*this);
+  if (!options.groups().empty()) {
+    const at::Tensor nothing_given = at::full_like(machine.means[0], NAN).expand({count, -1});
+    return checked::chain_probabilities(*this, nothing_given, steps, RandomKey::from(generator));
+  }
   engine::Sweep chains(machine, machine.initial_states(count, RandomKey::from(generator)));
   return machine.conditional(chains.gibbs(steps, RandomKey::from(generator)).states(), 0);
 }
@@ -101,7 +105,8 @@ EnergyParameters DBMImpl::energy_parameters() const {
   TORCH_CHECK(has_energy(), kNoEnergy);
   const at::NoGradGuard no_grad;
   const engine::Machine machine = fold(*this);
-  TORCH_CHECK(machine.is_fusable(), "EnergyParameters hold Bernoulli units only");
+  TORCH_CHECK(machine.is_fusable() && options.groups().empty(),
+              "EnergyParameters hold Bernoulli units only");
   const auto copy = [](const at::Tensor& tensor) { return tensor.clone(); };
   return {c10::fmap(machine.weights(), copy), c10::fmap(machine.biases, copy),
           c10::fmap(machine.means, copy)};

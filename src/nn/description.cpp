@@ -35,7 +35,46 @@ Json describe_as(const std::string& type, const DBMOptions& options) {
   if (!options.columns().empty()) {
     description["columns"] = options.columns();
   }
+  if (!options.groups().empty()) {
+    description["groups"] = options.groups();
+  }
   return description;
+}
+
+Json describe_type(const ColumnType& type) {
+  Json description{{"kind", name_of(kColumnKindNames, type.kind)}};
+  if (type.kind == ColumnKind::Ignored) {
+    description["reason"] = type.reason;
+  } else if (type.kind != ColumnKind::Number) {
+    description["states"] = type.states;
+  } else {
+    description.update(
+        {{"decimals", type.decimals}, {"date_format", type.date_format}, {"edges", type.edges}});
+    for (const Bin& bin : type.bins) {
+      description["bins"].push_back(
+          {{"mean", bin.mean}, {"quantiles", bin.quantiles}, {"step", bin.step}});
+    }
+  }
+  return description;
+}
+
+ColumnType type_described(const ParsedJson& description) {
+  ColumnType type{named(kColumnKindNames, description.at("kind"))};
+  if (type.kind == ColumnKind::Ignored) {
+    description.at("reason").get_to(type.reason);
+  } else if (type.kind != ColumnKind::Number) {
+    description.at("states").get_to(type.states);
+  } else {
+    type.decimals = whole_number(description, "decimals");
+    description.at("date_format").get_to(type.date_format);
+    description.at("edges").get_to(type.edges);
+    for (const ParsedJson& bin : description.at("bins")) {
+      type.bins.push_back({bin.at("mean").get<double>(),
+                           bin.at("quantiles").get<std::vector<double>>(),
+                           bin.at("step").get<double>()});
+    }
+  }
+  return type;
 }
 
 }  // namespace
@@ -51,6 +90,18 @@ Json describe(const Schema& schema) {
   if (!schema.spellings.empty()) {
     description["spellings"] = schema.spellings;
   }
+  if (!schema.types.empty()) {
+    description["types"] = c10::fmap(schema.types, describe_type);
+  }
+  if (!schema.alphabet.empty()) {
+    description["alphabet"] = schema.alphabet;
+  }
+  if (schema.label_column) {
+    description["label_column"] = *schema.label_column;
+  }
+  if (schema.gaps) {
+    description["gaps"] = true;
+  }
   return description;
 }
 
@@ -63,6 +114,14 @@ Schema schema_described(const ParsedJson& description) {
     schema.byte_scale = description["byte_scale"].get<double>();
   }
   schema.spellings = description.value("spellings", schema.spellings);
+  if (description.contains("types")) {
+    schema.types = c10::fmap(description["types"], type_described);
+  }
+  schema.alphabet = description.value("alphabet", "");
+  if (description.contains("label_column")) {
+    schema.label_column = description["label_column"].get<std::string>();
+  }
+  schema.gaps = description.value("gaps", false);
   return schema;
 }
 
@@ -90,6 +149,9 @@ DBMOptions dbm_options(const ParsedJson& description) {
       .image_shape(whole_numbers(description, "image_shape"));
   if (description.contains("weight_std")) {
     options.weight_std(description["weight_std"].get<double>());
+  }
+  if (description.contains("groups")) {
+    options.groups(whole_numbers(description, "groups"));
   }
   return options;
 }

@@ -10,13 +10,17 @@ engine::Machine assemble(const DBMOptions& options, const EnergyParameters& tens
                          engine::Kernels kernels) {
   engine::Machine machine;
   for (size_t layer = 0; layer < options.sizes().size(); ++layer) {
-    machine.units.push_back(engine::units_named(unit_kind(options, layer)));
+    machine.units.push_back(units_of(options, layer));
   }
   for (const at::Tensor& weight : tensors.weights) {
-    machine.connections.push_back(engine::dense(weight, kernels));
+    const bool gathers = machine.connections.empty() && !options.groups().empty() &&
+                         kernels == engine::Kernels::Tuned;
+    machine.connections.push_back(gathers ? engine::gathering(weight)
+                                          : engine::dense(weight, kernels));
   }
   machine.biases = tensors.biases;
   machine.means = tensors.means;
+  machine.takes_gaps = takes_gaps(options);
   return machine;
 }
 
@@ -68,6 +72,9 @@ engine::Machine fold(const DBMImpl& model) {
 
 engine::Machine unrolled(const ClassifierImpl& model) {
   EnergyParameters own{{}, Tensors(1), Tensors(1)};
+  if (model.visible) {
+    own.biases[0] = model.visible->bias;
+  }
   for (const Layer& layer : model.hidden) {
     own.weights.push_back(layer->weight);
     own.biases.push_back(layer->bias);
@@ -77,7 +84,7 @@ engine::Machine unrolled(const ClassifierImpl& model) {
   if (std::ranges::any_of(model.hidden, [](const Layer& one) { return !one->norm.is_empty(); })) {
     // The stored statistics serve in training mode too, so that a row's result is its own.
     machine.normalize = [&model](size_t layer, int64_t pass, const at::Tensor& signal) {
-      const Normalization& norm = model.hidden[layer - 1]->norm;
+      const Normalization& norm = (layer == 0 ? model.visible : model.hidden[layer - 1])->norm;
       if (!norm) {
         return signal;
       }

@@ -18,7 +18,8 @@ at::Tensor scaled(const at::Tensor& tensor, const at::Tensor& gain);
 /// mode.
 engine::Machine fold(const DBMImpl& model);
 
-/// A classifier's layers as a machine that autograd sees through. It has no visible bias.
+/// A classifier's layers as a machine that autograd sees through. Only one that takes gaps has a
+/// visible bias.
 engine::Machine unrolled(const ClassifierImpl& model);
 
 }  // namespace bndbm

@@ -9,6 +9,25 @@ namespace {
 
 constexpr int64_t kRowsInASlice = 800;
 
+void check_groups(const at::Tensor& rows, const std::vector<int64_t>& groups,
+                  int64_t first_row = 0) {
+  if (groups.empty() || rows.numel() == 0 || rows.is_meta()) {
+    return;
+  }
+  const at::Tensor sizes = at::tensor(groups).to(rows.device());
+  const at::Tensor owners = at::repeat_interleave(sizes);
+  const auto totals = [&](const at::Tensor& values) {
+    return at::zeros({rows.size(0), sizes.size(0)}, rows.options().dtype(at::kFloat))
+        .index_add_(1, owners, values.to(at::kFloat));
+  };
+  const at::Tensor fits =
+      ((totals(rows) - 1).abs() < 1e-3) | totals(rows.isnan()).eq(sizes) | sizes.eq(1);
+  const auto first = fits.to(at::kByte).argmin().item<int64_t>();
+  TORCH_CHECK(fits.all().item<bool>(), "row ", first_row + first / sizes.size(0) + 1, ", group ",
+              first % sizes.size(0) + 1,
+              " does not add up to 1; set one of its units, or all to NaN");
+}
+
 }  // namespace
 
 void check_width(int64_t found, int64_t width) {
@@ -60,7 +79,14 @@ void check_rows(const Rows& rows, int64_t width, ValueRange range) {
 }
 
 void check_rows(const DBMOptions& model, const Rows& rows) {
-  check_rows(rows, model.sizes().front(), visible_units(model).range());
+  check_rows(rows, model.sizes().front(), visible_range(model));
+  TORCH_CHECK(rows.groups().empty() || rows.groups() == model.groups(),
+              "the rows have other typed columns than the model; read them with its schema");
+  if (rows.groups() != model.groups()) {
+    for_each_slice(rows, kRowsInASlice, [&](const at::Tensor& some, int64_t first) {
+      check_groups(some, model.groups(), first);
+    });
+  }
 }
 
 void check_pairs(int64_t inputs, int64_t outputs) {
@@ -75,7 +101,9 @@ at::Tensor checked_rows(const at::Tensor& data, int64_t width, ValueRange range)
 }
 
 at::Tensor checked_rows(const DBMOptions& model, const at::Tensor& data) {
-  return checked_rows(data, model.sizes().front(), visible_units(model).range());
+  at::Tensor rows = checked_rows(data, model.sizes().front(), visible_range(model));
+  check_groups(rows, model.groups());
+  return rows;
 }
 
 at::Tensor inference_input(const at::Tensor& rows, const at::Tensor& like, Binarize binarize) {
@@ -83,19 +111,27 @@ at::Tensor inference_input(const at::Tensor& rows, const at::Tensor& like, Binar
   if (binarize != Binarize::Threshold) {
     return input;
   }
-  at::Tensor cut = at::empty_like(input);
-  return at::gt_out(cut, input, 0.5);
+  // Halves round to the even 0, and NaN stays. Adding 0 turns -0 into 0.
+  return input.round().add_(0);
 }
 
 at::Tensor inference_input(const DBMImpl& model, const at::Tensor& rows) {
   return inference_input(rows, model.layers.front()->bias, model.options.binarize());
 }
 
+at::Tensor drawn_input(const DBMOptions& model, const at::Tensor& rows, RandomKey key) {
+  const at::Tensor drawn = visible_units(model)->draw_at(rows, key);
+  return takes_gaps(model) ? at::where(rows.isnan(), rows, drawn) : drawn;
+}
+
 at::Tensor training_input(const DBMImpl& model, const at::Tensor& rows, RandomKey key) {
   const at::Tensor input = inference_input(model, rows);
-  return model.options.binarize() == Binarize::Sample
-             ? visible_units(model.options).draw_at(input, key)
-             : input;
+  return model.options.binarize() == Binarize::Sample ? drawn_input(model.options, input, key)
+                                                      : input;
+}
+
+at::Tensor with_means(const DBMImpl& model, const at::Tensor& input) {
+  return takes_gaps(model.options) ? at::where(input.isnan(), model.layers[0]->mean, input) : input;
 }
 
 at::Tensor spread_rows(const Rows& rows, int64_t count) {
@@ -128,22 +164,6 @@ Tensors map_rows(const at::Tensor& rows, const std::function<Tensors(const at::T
     }
   }
   return results;
-}
-
-void check_schema(const char* model, const Schema& schema, int64_t width) {
-  TORCH_CHECK(schema.columns.empty() || std::ssize(schema.columns) == width, model, ": expected ",
-              width, " column names, got ", schema.columns.size());
-  const at::IntArrayRef shape = schema.image_shape;
-  TORCH_CHECK(shape.empty() || (shape.size() == 2 && shape[0] > 0 && width % shape[0] == 0 &&
-                                width / shape[0] == shape[1]),
-              model, ": an image of shape ", shape, " does not have ", width, " pixels");
-  for (const double scale : {schema.scale.value_or(1), schema.byte_scale.value_or(1)}) {
-    TORCH_CHECK(scale >= 1e-30 && scale <= 1e30, model,
-                ": expected a scale from 1e-30 to 1e30, got ", scale);
-  }
-  for (const auto& [column, words] : schema.spellings) {
-    TORCH_CHECK(column >= 0 && column < width, model, ": there is no column ", column, " to spell");
-  }
 }
 
 }  // namespace bndbm

@@ -6,6 +6,8 @@
 
 #include <functional>
 
+#include "src/nn/schema.h"
+
 namespace bndbm {
 
 void check_width(int64_t found, int64_t width);
@@ -33,12 +35,18 @@ at::Tensor checked_rows(const DBMOptions& model, const at::Tensor& data);
 void check_rows(const DBMOptions& model, const Rows& rows);
 
 /// Checked rows as inference takes them: on the device of `like`, in its dtype, thresholded if
-/// asked.
+/// asked. Gaps stay.
 at::Tensor inference_input(const at::Tensor& rows, const at::Tensor& like, Binarize binarize);
 at::Tensor inference_input(const DBMImpl& model, const at::Tensor& rows);
 
+/// A draw with each checked row as its mean. Gaps stay.
+at::Tensor drawn_input(const DBMOptions& model, const at::Tensor& rows, RandomKey key);
+
 /// Checked rows as training takes them: also drawn, if the model samples its input.
 at::Tensor training_input(const DBMImpl& model, const at::Tensor& rows, RandomKey key);
+
+/// `input` with the model's visible means in its gaps.
+at::Tensor with_means(const DBMImpl& model, const at::Tensor& input);
 
 /// About `count` rows, spread evenly over `rows`.
 at::Tensor spread_rows(const Rows& rows, int64_t count);
@@ -49,8 +57,5 @@ void for_each_slice(const Rows& rows, int64_t size,
 
 /// Joins the results of `work` on slices of `rows`, so that its temporaries stay small.
 Tensors map_rows(const at::Tensor& rows, const std::function<Tensors(const at::Tensor&)>& work);
-
-/// Throws, in the name of the `model`, unless the schema fits rows of that `width`.
-void check_schema(const char* model, const Schema& schema, int64_t width);
 
 }  // namespace bndbm

@@ -58,7 +58,7 @@ void LayerImpl::reset() {
         "weight", torch::randn({options.inputs(), options.units()}).mul_(options.weight_std()));
   }
   bias = register_parameter("bias", torch::full({options.units()}, options.initial_bias()));
-  mean = register_buffer("mean", units_of(*this).mean(bias.detach()));
+  mean = register_buffer("mean", units_of(*this)->mean(bias.detach()));
   if (const auto& normalization = options.normalization()) {
     norm = register_module("norm", Normalization(*normalization));
   }
@@ -71,7 +71,7 @@ void LayerImpl::pretty_print(std::ostream& stream) const {
 at::Tensor LayerImpl::forward(const at::Tensor& below) {
   TORCH_CHECK(weight.defined(), "Layer::forward: a visible layer has no layer below it");
   const at::Tensor signal = below.matmul(weight) + bias;
-  return units_of(*this).mean(norm ? norm->forward(signal) : signal);
+  return units_of(*this)->mean(norm ? norm->forward(signal) : signal);
 }
 
 }  // namespace bndbm

@@ -1,5 +1,7 @@
 #include "src/nn/layout.h"
 
+#include <c10/util/accumulate.h>
+
 #include "src/nn/input.h"
 
 namespace bndbm {
@@ -21,6 +23,20 @@ double overcomplete_discount(const DBMOptions& options) {
 double sparse_bias(int64_t units) {
   const double activity = std::clamp(25.0 / static_cast<double>(units), 0.05, 0.5);
   return std::log(activity / (1 - activity));
+}
+
+engine::UnitsPointer units_for(const std::string& kind, const std::vector<int64_t>& groups,
+                               int64_t size) {
+  if (kind != engine::kSoftmax && groups.empty()) {
+    return engine::units_named(kind);
+  }
+  TORCH_CHECK(kind == engine::kSoftmax && !groups.empty(),
+              "DBM: only visible units of the kind 'softmax' have groups, and they must");
+  TORCH_CHECK(std::ranges::min(groups) >= 1 && std::ranges::max(groups) <= size &&
+                  c10::sum_integers(groups) == size,
+              "DBM: expected groups of 1 or more units that add up to ", size, ", got ",
+              at::IntArrayRef(groups));
+  return engine::softmax(groups);
 }
 
 }  // namespace
@@ -48,13 +64,31 @@ void check_layout(const DBMOptions& options) {
               "DBM: expected a kind of unit for each of ", sizes.size(), " layers, got ",
               options.unit_kinds().size());
   TORCH_CHECK(
-      visible_units(options).range() == ValueRange() || options.binarize() == Binarize::None,
+      visible_units(options)->range() == ValueRange() || options.binarize() == Binarize::None,
       "DBM: only visible units of 0 and 1 can be binarized; choose Binarize::None");
-  check_schema("DBM", options.schema(), sizes[0]);
+  check_schema("DBM", options.schema(), sizes[0], options.groups());
 }
 
 std::string unit_kind(const DBMOptions& options, size_t layer) {
-  return options.unit_kinds().empty() ? engine::kBernoulli : options.unit_kinds().at(layer);
+  if (!options.unit_kinds().empty()) {
+    return options.unit_kinds().at(layer);
+  }
+  return layer == 0 && !options.groups().empty() ? engine::kSoftmax : engine::kBernoulli;
+}
+
+engine::UnitsPointer units_of(const DBMOptions& options, size_t layer) {
+  return units_for(unit_kind(options, layer),
+                   layer == 0 ? options.groups() : std::vector<int64_t>(),
+                   options.sizes().at(layer));
+}
+
+engine::UnitsPointer units_of(const LayerImpl& layer) {
+  return units_for(layer.options.unit_kind(), layer.options.groups(), layer.options.units());
+}
+
+ValueRange visible_range(const DBMOptions& options) {
+  const ValueRange range = visible_units(options)->range();
+  return takes_gaps(options) ? range.with_gaps() : range;
 }
 
 bool is_normalized(const DBMOptions& options, int64_t layer) {
@@ -77,7 +111,7 @@ LayerOptions layer_options(const DBMOptions& options, int64_t index) {
   LayerOptions layer(index == 0 ? 0 : options.sizes()[index - 1], units);
   layer.unit_kind(unit_kind(options, index));
   if (index == 0) {
-    return layer;
+    return layer.groups(options.groups());
   }
   const RecipeRules& rules = rules_of(options);
   const bool normalized = is_normalized(options, index);

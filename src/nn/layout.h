@@ -22,13 +22,19 @@ double target_scale(const DBMOptions& options, int64_t layer);
 
 std::string unit_kind(const DBMOptions& options, size_t layer);
 
-inline const engine::Units& units_of(const LayerImpl& layer) {
-  return *engine::units_named(layer.options.unit_kind());
+engine::UnitsPointer units_of(const DBMOptions& options, size_t layer);
+engine::UnitsPointer units_of(const LayerImpl& layer);
+
+inline engine::UnitsPointer visible_units(const DBMOptions& options) {
+  return units_of(options, 0);
 }
 
-inline const engine::Units& visible_units(const DBMOptions& options) {
-  return *engine::units_named(unit_kind(options, 0));
+inline bool takes_gaps(const DBMOptions& options) {
+  return !options.groups().empty() || options.schema().gaps;
 }
+
+/// What the values of a row may be.
+ValueRange visible_range(const DBMOptions& options);
 
 LayerOptions layer_options(const DBMOptions& options, int64_t index);
 

@@ -1,17 +1,61 @@
 #include <bndbm/nn/rows.h>
+#include <c10/util/accumulate.h>
 
 #include "src/nn/input.h"
 
 namespace bndbm {
+namespace {
+
+at::Tensor one_hot_rows(const at::Tensor& states, const std::vector<int64_t>& groups,
+                        int64_t width) {
+  const at::Tensor numbers = states.to(at::kShort).contiguous();
+  at::Tensor rows = at::zeros({states.size(0), width}, at::kFloat);
+  const auto* state = numbers.const_data_ptr<int16_t>();
+  auto* units = rows.data_ptr<float>();
+  for (int64_t row = states.size(0); row > 0; --row) {
+    for (const int64_t size : groups) {
+      if (*state == 0) {
+        std::fill_n(units, size, NAN);
+      } else if (size > 1 || *state == 2) {
+        units[std::min<int64_t>(*state, size) - 1] = 1;
+      }
+      ++state;
+      units += size;
+    }
+  }
+  return rows;
+}
+
+}  // namespace
 
 Rows::Rows(const at::Tensor& values, double scale) : scale_(scale) {
   TORCH_CHECK(values.dim() >= 2, "expected data of shape [rows, columns], got ", values.sizes(),
               "; pass a single row as [1, columns]");
   TORCH_CHECK(std::isfinite(scale) && scale > 0, "expected a scale above 0, got ", scale);
   stored_ = values.detach().flatten(1);
+  width_ = stored_.size(1);
+}
+
+Rows Rows::of_states(const at::Tensor& states, std::vector<int64_t> groups) {
+  Rows rows(states.cpu());
+  TORCH_CHECK(!states.is_floating_point() && rows.size() > 0 && !groups.empty() &&
+                  rows.width() == std::ssize(groups) && std::ranges::min(groups) >= 1 &&
+                  std::ranges::max(groups) <= kMostStates,
+              "expected rows of a whole number for each of ", groups.size(), " groups of 1 to ",
+              kMostStates, " units, got ", states.dtype(), " ", states.sizes());
+  TORCH_CHECK(rows.stored_.amin().item<int64_t>() >= 0 &&
+                  rows.stored_.amax(0).le(at::tensor(groups).clamp_min(2)).all().item<bool>(),
+              "expected states from 1 to the size of their group, or 0 for a gap");
+  rows.width_ = c10::sum_integers(groups);
+  rows.groups_ = std::move(groups);
+  rows.checked_ = ValueRange{.gaps = rows.stored_.amin().item<int64_t>() == 0};
+  return rows;
 }
 
 at::Tensor Rows::decoded(const at::Tensor& part, bool copy) const {
+  if (!groups_.empty()) {
+    return one_hot_rows(part, groups_, width_);
+  }
   const bool stays_wide = part.scalar_type() == at::kDouble && scale_ == 1;
   at::Tensor values =
       part.to(stays_wide ? at::kDouble : at::kFloat, false, copy, at::MemoryFormat::Contiguous);
@@ -27,7 +71,9 @@ at::Tensor Rows::slice(int64_t first, int64_t end, int64_t step) const {
 }
 
 Rows Rows::with_columns(const std::vector<int64_t>& columns) const {
+  TORCH_CHECK(groups_.empty(), "with_columns: these rows hold groups, and not columns of values");
   Rows some = *this;
+  some.width_ = std::ssize(columns);
   some.stored_ = stored_.index_select(1, at::tensor(columns).to(stored_.device()));
   return some;
 }

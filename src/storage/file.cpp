@@ -37,7 +37,8 @@ Bytes mapped(int descriptor, size_t size) {
   void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
   TORCH_CHECK(start != MAP_FAILED, "cannot be mapped into memory: ", last_error());
   return {{static_cast<const char*>(start), size},
-          std::shared_ptr<void>(start, [size](void* first) { munmap(first, size); })};
+          std::shared_ptr<void>(start, [size](void* first) { munmap(first, size); }),
+          true};
 }
 
 Bytes unpacked(gzFile file, bool can_rewind, const Inspector& inspect) {
@@ -77,9 +78,19 @@ Bytes read_file(const fs::path& path, const Inspector& inspect) {
     return unpacked(file.get(), regular, inspect);
   }
   Bytes bytes = mapped(descriptor, lseek(descriptor, 0, SEEK_END));
-  inspect(bytes.view);
+  // A huge file comes whole, so that an inspector can refuse or allow it by its size.
+  const size_t piece = bytes.view.size() > size_t{1} << 30 ? bytes.view.size() : size_t{4} << 20;
+  for (size_t first = 0; first < bytes.view.size(); first += piece) {
+    inspect(bytes.view.substr(first, piece));
+    release_pages(bytes.view.substr(first, piece));
+  }
   inspect({});
   return bytes;
+}
+
+void release_pages(std::string_view part) {
+  const size_t offset = reinterpret_cast<uintptr_t>(part.data()) % getpagesize();
+  madvise(const_cast<char*>(part.data()) - offset, part.size() + offset, MADV_DONTNEED);
 }
 
 Draft::Draft(const fs::path& target, bool sole_writer) : name_(target.string()) {

@@ -17,7 +17,11 @@ namespace bndbm {
 struct Bytes {
   std::string_view view;
   std::shared_ptr<const void> owner;
+  bool is_mapped = false;
 };
+
+/// Lets the system take back the memory of a `part` of a mapped file, which stays readable.
+void release_pages(std::string_view part);
 
 /// Sees a file's content piece by piece and then an empty piece, and throws to refuse it.
 using Inspector = std::function<void(std::string_view piece)>;

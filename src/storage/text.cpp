@@ -9,7 +9,6 @@
 #include <nlohmann/json.hpp>
 
 namespace bndbm {
-namespace {
 
 std::string loose_form(const std::string& name) {
   constexpr double kLargestExact = 1e15;
@@ -17,8 +16,6 @@ std::string loose_form(const std::string& name) {
   return number && std::abs(*number) < kLargestExact ? fmt::format("{}", *number)
                                                      : lower_case(name);
 }
-
-}  // namespace
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);

@@ -21,13 +21,16 @@ bool is_missing(std::string_view text);
 /// Throws, saying how to save the file, unless `text` is UTF-8.
 void check_utf8(const std::string& text);
 
+/// What `name` shares with all that differ from it only in letter case or in how a number is
+/// written.
+std::string loose_form(const std::string& name);
+
 /// Finds names in a list, each in constant time.
 class NameIndex {
  public:
   explicit NameIndex(const std::vector<std::string>& names);
 
-  /// The place of the one entry that is `name` or, failing that, differs from it only in letter
-  /// case or in how a number is written.
+  /// The place of the one entry that is `name` or, failing that, has its `loose_form`.
   [[nodiscard]] std::optional<int64_t> find(const std::string& name) const;
 
  private:

@@ -4,6 +4,18 @@
 
 namespace bndbm {
 
+void adam_update(Loop& loop, const at::Tensor& parameter, const at::Tensor& values,
+                 const at::Tensor& ascent, const AdamStep& step) {
+  // The fused kernel walks all its tensors in the order of their memory.
+  const at::Tensor aligned =
+      ascent.strides() == values.strides() ? ascent : at::empty_like(values).copy_(ascent);
+  at::_fused_adamw_(
+      {values}, {aligned}, {loop.kept("mean", parameter)}, {loop.kept("square", parameter)}, {},
+      {at::full({}, step.count, parameter.options().dtype(at::kFloat))}, step.rate,
+      /*beta1=*/step.momentum,
+      /*beta2=*/0.999, step.decay, /*eps=*/1e-8, /*amsgrad=*/false, /*maximize=*/true);
+}
+
 void adam_step(Loop& loop, std::vector<Gradient> gradients, double rate) {
   const at::NoGradGuard no_grad;
   std::vector<at::Tensor*> parts;
@@ -14,14 +26,10 @@ void adam_step(Loop& loop, std::vector<Gradient> gradients, double rate) {
   loop.sum(parts);
   ++loop.memory.steps;
   for (const auto& [parameter, ascent] : gradients) {
-    // The fused kernel walks all its tensors in the order of their memory.
-    const at::Tensor aligned =
-        ascent.strides() == parameter.strides() ? ascent : at::empty_like(parameter).copy_(ascent);
-    const at::Tensor count = at::full({}, loop.memory.steps, parameter.options().dtype(at::kFloat));
-    at::_fused_adamw_({parameter}, {aligned}, {loop.kept("mean", parameter)},
-                      {loop.kept("square", parameter)}, {}, {count}, rate, /*beta1=*/0.9,
-                      /*beta2=*/0.999, parameter.dim() > 1 ? loop.options().weight_decay() : 0,
-                      /*eps=*/1e-8, /*amsgrad=*/false, /*maximize=*/true);
+    adam_update(loop, parameter, parameter, ascent,
+                {.count = loop.memory.steps,
+                 .rate = rate,
+                 .decay = parameter.dim() > 1 ? loop.options().weight_decay() : 0});
   }
 }
 

@@ -25,7 +25,7 @@ constexpr double kLeastNormalizedWeight = 0.1;
 // A weight counts, and grows, by the variance of the unit below it. Otherwise all of a unit's
 // weight gathers on one that never changes, which cuts it off just the same.
 void keep_input(const at::Tensor& weight, const LayerImpl& below) {
-  const ValueRange range = units_of(below).range();
+  const ValueRange range = units_of(below)->range();
   const at::Tensor variance =
       ((below.mean - range.least) * (range.most - below.mean)).clamp_min_(1e-6);
   const at::Tensor mean_square = column_sums(weight.square(), variance / variance.sum());

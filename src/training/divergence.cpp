@@ -34,9 +34,10 @@ void check_weights(const DBMImpl& model, double learning_rate) {
 
 void check_reconstruction(const DBMImpl& model, const Rows& rows, double learning_rate) {
   const engine::Machine folded = fold(model);
-  const at::Tensor visible = inference_input(model, spread_rows(rows, 100));
-  const at::Tensor signal =
-      folded.signal(infer(folded, visible, model.options.mean_field_steps()), 0);
+  const Tensors values = infer(folded, inference_input(model, spread_rows(rows, 100)),
+                               model.options.mean_field_steps());
+  const at::Tensor& visible = values[0];
+  const at::Tensor signal = folded.signal(values, 0);
   const at::Tensor losses = folded.units[0]->log_normalizer(signal) - (visible * signal).sum(1);
   const double loss = losses.mean().item<double>() / static_cast<double>(visible.size(1));
   require_health(loss <= kWorstCrossEntropy,

@@ -39,6 +39,28 @@ void check_shared(const TrainOptions& options) {
               group.rank, " of ", group.size);
 }
 
+void check_row_weights(const at::Tensor& weights, int64_t rows) {
+  TORCH_CHECK(weights.sizes().equals({rows}), "expected a weight for each of ", rows, " rows, got ",
+              weights.sizes());
+  const auto total = weights.sum(at::kDouble).item<double>();
+  TORCH_CHECK(weights.min().item<double>() >= 0 && total > 0 && std::isfinite(total),
+              "expected finite row weights of 0 or more, and not all 0");
+}
+
+// Systematic resampling: a row comes as often as its share of the weights says, give or take 1.
+at::Tensor epoch_order(int64_t rows, const at::Tensor& weights, RandomKey key) {
+  at::Tensor order = shuffled(rows, key);
+  if (!weights.defined()) {
+    return order;
+  }
+  const at::Tensor ends = weights.to(at::kCPU, at::kDouble).index_select(0, order).cumsum(0);
+  const at::Tensor marks =
+      shuffled(rows, key.fork(0)) + at::rand({1}, generator_for(key.fork(1)), at::kDouble);
+  return order.index_select(0,
+                            at::searchsorted(ends, marks * (ends[-1] / rows), false, /*right=*/true)
+                                .clamp_max_(rows - 1));
+}
+
 }  // namespace
 
 int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest) {
@@ -77,6 +99,10 @@ Loop::Loop(torch::nn::Module& model, TrainOptions options, RandomKey key)
 }
 
 bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
+  const at::Tensor& weights = options_.row_weights();
+  if (weights.defined()) {
+    check_row_weights(weights, data.front().size());
+  }
   memory.layer = memory.done = 0;
   memory.finished = false;
   saved_at_ = std::chrono::steady_clock::now();
@@ -97,6 +123,9 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
   }
   for (size_t index = 0; index < data.size(); ++index) {
     all[index == 0 ? "the data" : "the targets"] = fingerprint(data[index]);
+  }
+  if (weights.defined()) {
+    all["the row weights"] = fingerprint(weights.unsqueeze(1));
   }
   for (const auto& [name, value] : all.items()) {
     settings_[name] = value.is_string() ? value.get<std::string>() : value.dump();
@@ -214,7 +243,7 @@ bool Loop::run(const Phase& phase) {
                       phase.pretraining_layer,
                       {}};
     if (batch == 0 || !order.defined()) {
-      order = shuffled(phase.rows, phase.order.fork(progress.epoch));
+      order = epoch_order(phase.rows, options_.row_weights(), phase.order.fork(progress.epoch));
     }
     const at::Tensor numbers = order.slice(0, batch * size, (batch + 1) * size);
     const Shard shard(options_.group(), numbers.size(0));

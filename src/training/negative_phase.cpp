@@ -26,6 +26,14 @@ Tensors temper(const engine::Machine& machine, Loop& loop, RandomKey key) {
   return ladder;
 }
 
+// The batch with its odd layers drawn, from which a sweep can start.
+Tensors started_at(const engine::Machine& machine, Tensors data, RandomKey key) {
+  for (int64_t layer = 1; layer < std::ssize(data); layer += 2) {
+    data[layer] = machine.units[layer]->draw_at(data[layer], key.fork(layer));
+  }
+  return data;
+}
+
 }  // namespace
 
 FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& data,
@@ -44,10 +52,7 @@ FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& d
     case NegativePhase::Probabilities:
       return {engine::Sweep(machine, data).mean_field(options.gibbs_steps()).states(), shard.total};
     case NegativePhase::Contrastive:
-      for (int64_t layer = 1; layer < std::ssize(data); layer += 2) {
-        states[layer] =
-            machine.units[layer]->draw_at(data[layer], shard.key(key).fork(0).fork(layer));
-      }
+      states = started_at(machine, data, shard.key(key).fork(0));
       return sweep_from(states, options.gibbs_steps(), shard);
     case NegativePhase::Tempering:
       states = temper(machine, loop, key);
@@ -64,6 +69,32 @@ FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& d
     layer = layer.to(data[0].options());
   }
   return sweep_from(persistent, options.gibbs_steps(), chains);
+}
+
+Tensors category_chains(const engine::Machine& machine, const Schema& schema, const Tensors& data,
+                        const TrainOptions& options, RandomKey key) {
+  std::vector<double> held_shares;
+  for (const ColumnType& type : schema.types) {
+    held_shares.insert(held_shares.end(), type.count_units() > 0 ? 1 : 0,
+                       type.kind == ColumnKind::Number ? 1 : 0.5);
+  }
+  const at::Tensor shares =
+      at::tensor(held_shares).to(data[0].options()).expand({data[0].size(0), -1});
+  const at::Tensor owners =
+      at::repeat_interleave(at::tensor(machine.units[0]->groups())).to(shares.device());
+  const at::Tensor held = ops::draw(shares, key.fork(0)).to(at::kBool).index_select(1, owners);
+  engine::Sweep chains(machine, started_at(machine, data, key.fork(1)),
+                       {.evidence = {.masks = {held}}, .narrow = options.narrow()});
+  return chains.gibbs(options.gibbs_steps(), key.fork(2)).expected_states();
+}
+
+double category_chains_weight(const DBMImpl& model, const TrainOptions& options) {
+  const auto numbers = static_cast<double>(
+      std::ranges::count(model.options.schema().types, ColumnKind::Number, &ColumnType::kind));
+  const double categories = static_cast<double>(model.options.groups().size()) - numbers;
+  const bool applies = options.negative_phase() == NegativePhase::Contrastive &&
+                       model.has_energy() && categories > 0;
+  return applies ? std::min(2 * numbers / categories, 4.0) : 0;
 }
 
 }  // namespace bndbm

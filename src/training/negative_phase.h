@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bndbm/nn/dbm.h>
+
 #include "src/engine/machine.h"
 #include "src/training/loop.h"
 
@@ -15,5 +17,14 @@ struct FantasyParticles {
 /// persist live in the loop's memory.
 FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& data,
                                 const Shard& shard, Loop& loop, RandomKey key);
+
+/// For contrastive divergence on typed columns: a second chain from each row of the batch, in which
+/// only about half of the categories move.
+Tensors category_chains(const engine::Machine& machine, const Schema& schema, const Tensors& data,
+                        const TrainOptions& options, RandomKey key);
+
+/// How much those count beside the first chains, or 0. What the rest of a row says about a category
+/// is a faint part of the gradient, and the fainter the more numbers the row has.
+double category_chains_weight(const DBMImpl& model, const TrainOptions& options);
 
 }  // namespace bndbm

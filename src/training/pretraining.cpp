@@ -10,8 +10,8 @@ namespace {
 // One RBM of the stack, on centered states. A layer that will have two neighbours in the DBM
 // gets its one input here twice, so that the weights have the right size when they are joined.
 struct Stage {
-  const engine::Units* units_below;
-  const engine::Units* units_above;
+  engine::UnitsPointer units_below;
+  engine::UnitsPointer units_above;
   at::Tensor weight;
   at::Tensor bias_below;
   at::Tensor bias_above;
@@ -58,8 +58,8 @@ struct Stage {
 Stage stage_of(DBMImpl& model, size_t index, Loop& loop) {
   const LayerImpl& below = *model.layers[index - 1];
   const LayerImpl& layer = *model.layers[index];
-  Stage stage{&units_of(below),
-              &units_of(layer),
+  Stage stage{units_of(below),
+              units_of(layer),
               layer.weight,
               loop.kept("pretraining below", below.bias),
               loop.kept("pretraining above", layer.bias),
@@ -114,6 +114,7 @@ bool pretrain(DBMImpl& model, const Rows& rows, Loop& loop, RandomKey key) {
     const auto step = [&](const Batch& batch) {
       const RandomKey step_key = batch.shard.key(layer_key).fork(loop.memory.done);
       at::Tensor data = training_input(model, rows.take(batch.numbers), step_key.fork(-1));
+      data = with_means(model, data);
       for (int64_t lower = 0; lower < std::ssize(stages); ++lower) {
         data = stages[lower].units_above->draw_at(stages[lower].up(data), step_key.fork(2 + lower));
       }

@@ -39,7 +39,7 @@ at::Tensor upward_signal(const DBMImpl& model, size_t index, const at::Tensor& b
 at::Tensor tracked_signal(const DBMImpl& model, size_t index, const Tensors& values,
                           const Tensors& gain, RandomKey key) {
   if (rules_of(model.options).statistics == Statistics::SampledInput) {
-    const at::Tensor states = units_of(*model.layers[index - 1]).draw_at(values[index - 1], key);
+    const at::Tensor states = units_of(*model.layers[index - 1])->draw_at(values[index - 1], key);
     return upward_signal(model, index, states, gain[index - 1]);
   }
   at::Tensor signal = upward_signal(model, index, values[index - 1], gain[index - 1]);
@@ -65,7 +65,10 @@ void track_activities(DBMImpl& model, const Tensors& activities, double momentum
   at::Tensor move_below;
   for (size_t index = 0; index < activities.size(); ++index) {
     LayerImpl& layer = *model.layers[index];
-    const at::Tensor move = (activities[index] - layer.mean).mul_(momentum);
+    // The means of softmax groups stay those of the data: a few batches would miss their rare
+    // states.
+    const at::Tensor move =
+        (activities[index] - layer.mean).mul_(layer.options.groups().empty() ? momentum : 0);
     layer.mean += move;
     const at::Tensor move_above = scaled(move, gain[index]);
     if (index > 0 && model.is_centered()) {
@@ -84,22 +87,33 @@ at::Tensor column_sums(const at::Tensor& states, const at::Tensor& row_weights) 
 }
 
 at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binarize,
-                      const engine::Units& units) {
-  at::Tensor sums = at::zeros({rows.width()}, like.options().dtype(at::kDouble));
-  for_each_slice(rows, kCalibrationRows, [&](const at::Tensor& part, int64_t /*first*/) {
-    sums.add_(column_means(inference_input(part, like, binarize)), part.size(0));
-  });
+                      const engine::Units& units, const at::Tensor& weights) {
+  const at::Tensor shares = weights.defined() ? (weights / weights.mean(at::kDouble)).to(like)
+                                              : like.new_ones({1}).expand(rows.size());
   // One row of undecided units is added, as in Jeffreys' prior.
-  return units.inside((sums + units.mean(at::zeros_like(sums))) / (rows.size() + 1))
-      .to(like.dtype());
+  at::Tensor sums = units.mean(at::zeros({rows.width()}, like.options().dtype(at::kDouble)));
+  at::Tensor counts = at::ones_like(sums);
+  for_each_slice(rows, kCalibrationRows, [&](const at::Tensor& part, int64_t first) {
+    const at::Tensor input = inference_input(part, like, binarize);
+    const at::Tensor own = shares.narrow(0, first, part.size(0));
+    const at::Tensor found = column_sums(input, own);
+    const bool is_whole = !found.isnan().any().item<bool>();
+    sums += is_whole ? found : column_sums(input.nan_to_num(), own);
+    counts += is_whole ? own.sum() : column_sums(input.eq(input).to(like), own);
+  });
+  return units.inside(sums / counts).to(like.dtype());
 }
 
-void initialize(DBMImpl& model, const Rows& rows, RandomKey key) {
+void start_visible_layer(DBMImpl& model, const Rows& rows, const at::Tensor& weights) {
   LayerImpl& visible = *model.layers[0];
-  visible.mean.copy_(data_means(rows, visible.mean, model.options.binarize(), units_of(visible)));
+  visible.mean.copy_(
+      data_means(rows, visible.mean, model.options.binarize(), *units_of(visible), weights));
   if (rules_of(model.options).visible_bias_from_data) {
-    visible.bias.copy_(units_of(visible).signal_for(visible.mean));
+    visible.bias.copy_(units_of(visible)->signal_for(visible.mean));
   }
+}
+
+void start_hidden_layers(DBMImpl& model, const Rows& rows, RandomKey key) {
   calibrate(model, rows, key);
   // The offsets must be the true activities, or random weights would skew the first distribution.
   for (int round = 0; round < kSettlingRounds && model.is_centered(); ++round) {
@@ -122,12 +136,13 @@ void calibrate(DBMImpl& model, const Rows& rows, RandomKey key,
     return;
   }
   // A small data set is drawn several times, so that even one row gives the signals some variance.
-  const at::Tensor some = inference_input(model, spread_rows(rows, kCalibrationRows));
+  const at::Tensor some =
+      with_means(model, inference_input(model, spread_rows(rows, kCalibrationRows)));
   at::Tensor below = some.repeat({std::max<int64_t>(kCalibrationRows / some.size(0), 1), 1});
   for (size_t index = 1; index < model.layers.size(); ++index) {
     LayerImpl& layer = *model.layers[index];
     const at::Tensor states =
-        units_of(*model.layers[index - 1]).draw_at(below, key.fork(static_cast<int64_t>(index)));
+        units_of(*model.layers[index - 1])->draw_at(below, key.fork(static_cast<int64_t>(index)));
     at::Tensor signal = upward_signal(model, index, states, gains(model)[index - 1]);
     if (layer.norm) {
       layer.norm->running_mean.copy_(column_means(signal));
@@ -137,7 +152,7 @@ void calibrate(DBMImpl& model, const Rows& rows, RandomKey key,
       }
       signal = layer.norm->forward(signal);
     }
-    below = units_of(layer).mean(signal);
+    below = units_of(layer)->mean(signal);
   }
 }
 

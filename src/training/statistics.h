@@ -12,13 +12,18 @@ namespace bndbm {
 /// `row_weights @ states`, added in an order that does not depend on the number of threads.
 at::Tensor column_sums(const at::Tensor& states, const at::Tensor& row_weights);
 
-/// The mean of each column of `rows` as a model sees them, inside the units' range. The result has
-/// the device and dtype of `like`.
+/// The mean of each column of `rows` as a model sees them, inside the units' range. Gaps do not
+/// count, and rows do by their `weights`, if there are any. The result is as `like` in device and
+/// dtype.
 at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binarize,
-                      const engine::Units& units = *engine::bernoulli());
+                      const engine::Units& units = *engine::bernoulli(),
+                      const at::Tensor& weights = {});
 
-/// Sets a new model's visible means and biases and its normalization statistics from `rows`.
-void initialize(DBMImpl& model, const Rows& rows, RandomKey key);
+/// Sets a new model's visible means and biases from its data, whose rows count by their `weights`.
+void start_visible_layer(DBMImpl& model, const Rows& rows, const at::Tensor& weights = {});
+
+/// Then sets the statistics and offsets of its other layers.
+void start_hidden_layers(DBMImpl& model, const Rows& rows, RandomKey key);
 
 /// Sets the normalization statistics to those of one bottom-up pass over some of `rows`.
 /// `after_layer` may change a layer's normalization before the pass goes on through it.

@@ -2,12 +2,14 @@
 #include <bndbm/training/trainer.h>
 #include <c10/util/ScopeExit.h>
 
+#include "src/engine/gaps.h"
 #include "src/nn/description.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/training/ascent.h"
 #include "src/training/divergence.h"
+#include "src/training/group_ascent.h"
 #include "src/training/negative_phase.h"
 #include "src/training/pretraining.h"
 #include "src/training/shard_gradients.h"
@@ -17,7 +19,17 @@ namespace bndbm {
 namespace {
 
 // The independent uses of randomness.
-enum Purpose : uint8_t { kStart, kPretraining, kOrder, kInput, kChains, kStatistics, kPopulation };
+enum Purpose : uint8_t {
+  kStart,
+  kPretraining,
+  kOrder,
+  kInput,
+  kChains,
+  kStatistics,
+  kPopulation,
+  kGaps,
+  kCategories
+};
 
 TrainOptions with_recipe_defaults(TrainOptions options, const DBMOptions& model) {
   const RecipeRules& rules = rules_of(model);
@@ -64,6 +76,13 @@ Json settings_of(const DBMImpl& model, const TrainOptions& options, int64_t epoc
   return settings;
 }
 
+// Kish's effective sample size.
+double effective_rows(const Rows& rows, const at::Tensor& weights) {
+  const at::Tensor shares = weights.defined() ? weights / weights.sum(at::kDouble) : at::Tensor();
+  return shares.defined() ? 1 / shares.square().sum().item<double>()
+                          : static_cast<double>(rows.size());
+}
+
 }  // namespace
 
 class Trainer::Run {
@@ -81,7 +100,8 @@ class Trainer::Run {
     const int64_t epochs = planned_epochs(options_, rows.size());
     const auto unlock = c10::make_scope_exit([this] { loop_.end(); });
     const bool resumes = loop_.begin(settings_of(*model_, options_, epochs), {rows});
-    const bool is_new = start(rows);
+    const bool is_new =
+        start(rows, options_.row_weights(), effective_rows(rows, options_.row_weights()));
     const bool pretrains =
         resumes ? loop_.memory.layer > 0 : is_new && options_.pretrain_epochs() > 0;
     if (pretrains && !pretrain(*model_, rows, loop_, key(kPretraining))) {
@@ -151,7 +171,7 @@ class Trainer::Run {
     TORCH_CHECK(rows.size(0) > 0, "there are no rows to train on");
     // Checking values on another device makes the host wait for it, which a step must not.
     if (rows.is_cpu()) {
-      check_values(rows, visible_units(model_->options).range());
+      checked_rows(model_->options, rows);
     }
     if (!started_) {
       loop_.synchronize();
@@ -160,11 +180,21 @@ class Trainer::Run {
     return rows;
   }
 
-  // Returns whether the model was new.
-  bool start(const Rows& rows) {
+  // Returns whether the model was new. In the user's own loop, the count of `all_rows` is not
+  // known.
+  bool start(const Rows& rows, const at::Tensor& weights = {}, double all_rows = INFINITY) {
     const bool is_new = !std::exchange(started_, true) && !model_->initialized.item<bool>();
     if (is_new) {
-      initialize(*model_, rows, key(kStart));
+      start_visible_layer(*model_, rows, weights);
+    }
+    if (!model_->options.groups().empty() && (!groups_ || std::isfinite(all_rows))) {
+      groups_.emplace(*model_, all_rows);
+    }
+    if (is_new) {
+      if (groups_) {
+        groups_->start_weights();
+      }
+      start_hidden_layers(*model_, rows, key(kStart));
     }
     return is_new;
   }
@@ -185,21 +215,33 @@ class Trainer::Run {
   }
 
   void update(const at::Tensor& rows, const Shard& shard, double rate) {
-    learn(rows, shard,
-          [&](const std::vector<Gradient>& found) { ascend(*model_, found, rate, loop_); });
+    learn(rows, shard, [&](const std::vector<Gradient>& found) {
+      ascend(*model_, groups_ ? groups_->ascend(found, rate, loop_) : found, rate, loop_);
+    });
   }
 
   template <typename Use>
   void learn(const at::Tensor& rows, const Shard& shard, const Use& use_gradients) {
     model_->train();
     const engine::Machine machine = fold(*model_);
-    const Tensors data = infer(machine, training_input(*model_, rows, shard.key(key(kInput))),
-                               options_.mean_field_steps().value());
+    const Tensors data = infer_with_draws(
+        machine, training_input(*model_, rows, shard.key(key(kInput))),
+        options_.mean_field_steps().value(), options_.narrow(), shard.key(key(kGaps)));
     const FantasyParticles particles = negative_phase(machine, data, shard, loop_, key(kChains));
     Observations seen =
         observe(*model_, data, shard.total, loop_.memory.steps, shard.key(key(kStatistics)));
     std::vector<Gradient> found =
         shard_gradients(*model_, machine, data, shard.total, particles.layers, particles.total);
+
+    if (const double weight = category_chains_weight(*model_, options_); weight > 0) {
+      const Tensors chains = category_chains(machine, model_->options.schema(), data, options_,
+                                             shard.key(key(kCategories)));
+      const std::vector<Gradient> more =
+          shard_gradients(*model_, machine, data, shard.total, chains, shard.total);
+      for (size_t index = 0; index < found.size(); ++index) {
+        found[index].ascent = found[index].ascent.add(more[index].ascent, weight);
+      }
+    }
 
     std::vector<at::Tensor*> parts;
     parts.reserve(found.size());
@@ -223,6 +265,7 @@ class Trainer::Run {
   const TrainOptions& options_;
   double rate_;
   bool started_ = false;
+  std::optional<GroupAscent> groups_;
 };
 
 Trainer::Trainer(DBM model, const TrainOptions& options,

@@ -1,3 +1,4 @@
+#include <bndbm/nn/classes.h>
 #include <bndbm/workflow/defaults.h>
 
 #include <numeric>
@@ -20,12 +21,22 @@ Options directed_options(const Examples& data, std::vector<int64_t> sizes) {
       .output_schema(data.outputs.schema);
 }
 
+std::vector<int64_t> default_layers(const Dataset& data) {
+  if (data.schema.types.empty()) {
+    return {500, 100};
+  }
+  return {std::clamp<int64_t>(std::ssize(data.rows.groups()), 96, 256)};
+}
+
 }  // namespace
 
 DBMOptions dbm_options_for(const Dataset& data, std::vector<int64_t> hidden, Kind kind,
                            Recipe recipe, NegativePhase phase) {
-  DBMOptions options(hidden.empty() ? std::vector<int64_t>{500, 100} : std::move(hidden));
-  options.kind(kind).recipe(recipe).schema(data.schema);
+  DBMOptions options(hidden.empty() ? default_layers(data) : std::move(hidden));
+  options.kind(kind).recipe(recipe).schema(data.schema).groups(data.rows.groups());
+  if (!options.groups().empty()) {
+    options.binarize(Binarize::None);
+  }
   if (kind == Kind::BatchNormalized && phase == NegativePhase::Probabilities &&
       rules_of(options).has_cd_prob_variant) {
     std::vector<int64_t> all(options.sizes().size());
@@ -34,6 +45,27 @@ DBMOptions dbm_options_for(const Dataset& data, std::vector<int64_t> hidden, Kin
   }
   options.sizes().insert(options.sizes().begin(), data.rows.width());
   return options;
+}
+
+TrainOptions train_options_for(const Dataset& data) {
+  // A table's columns often nearly fix each other, and persistent chains then hardly move.
+  const bool is_table = !data.schema.types.empty() && data.schema.alphabet.empty();
+  return TrainOptions()
+      .row_weights(data.weights)
+      .negative_phase(is_table ? NegativePhase::Contrastive : NegativePhase::Persistent);
+}
+
+Classifier classifier_for(const AnyModel& source, const Dataset& data,
+                          const std::vector<std::string>& labels) {
+  const auto* given = std::get_if<Classifier>(&source);
+  const auto* machine = std::get_if<DBM>(&source);
+  TORCH_CHECK(given != nullptr || machine != nullptr,
+              "only a Boltzmann machine or a classifier can be fine-tuned");
+  Classifier model = given != nullptr ? *given : Classifier(*machine, classes_of(labels));
+  if (data.schema.label_column) {
+    model->options.body().schema().label_column = data.schema.label_column;
+  }
+  return model;
 }
 
 SBNOptions sbn_options_for(const Examples& data, const std::vector<int64_t>& hidden) {

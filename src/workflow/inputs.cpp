@@ -9,15 +9,6 @@
 namespace bndbm {
 namespace {
 
-// Binary labels would pass for one more value.
-void check_no_labels(const Dataset& data, const ReadOptions& options, const Side& side) {
-  const auto found = std::ranges::find_if(data.columns, is_label_name);
-  const bool is_known = side.schema && !side.schema->columns.empty();
-  TORCH_CHECK(found == data.columns.end() || options.label_column() || is_known, data.report.file,
-              ": its column '", *found, "' looks like labels; pass --label-column ", *found,
-              ", or rename it");
-}
-
 Dataset only_columns(const Dataset& data, const std::vector<size_t>& places, const Side& side) {
   Dataset some = data;
   some.rows = data.rows.with_columns({places.begin(), places.end()});
@@ -88,8 +79,8 @@ Examples read_sides(const std::filesystem::path& path, const Targets& targets,
   } else {
     examples = read_one_table(path, targets.columns, options, sides);
   }
-  sides.first.width == 0 ? check_no_labels(examples.outputs, options, sides.second)
-                         : check_no_labels(examples.inputs, options, sides.first);
+  sides.first.width == 0 ? check_no_labels(examples.outputs, sides.second.reading(options))
+                         : check_no_labels(examples.inputs, sides.first.reading(options));
   return examples;
 }
 
@@ -98,7 +89,7 @@ Examples read_sides(const std::filesystem::path& path, const Targets& targets,
 std::pair<Side, Side> sides_of(const AnyModel& model) {
   const auto undirected = [](const DBMOptions& options) {
     return std::pair<Side, Side>{
-        {{}, 0}, {visible_units(options).range(), options.sizes().front(), options.schema()}};
+        {{}, 0}, {visible_range(options), options.sizes().front(), options.schema()}};
   };
   const auto directed = [](const auto& options, ValueRange range) {
     return std::pair<Side, Side>{{range, options.inputs(), options.input_schema()},
@@ -126,7 +117,7 @@ Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
                     const ReadOptions& options) {
   const Side side = given_side(model);
   Dataset data = read_data(path, side.reading(options));
-  check_no_labels(data, options, side);
+  check_no_labels(data, side.reading(options));
   return data;
 }
 

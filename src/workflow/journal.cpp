@@ -1,4 +1,5 @@
 #include <bndbm/inference/partition.h>
+#include <bndbm/measures/couplings.h>
 #include <bndbm/measures/health.h>
 #include <bndbm/measures/likelihood.h>
 #include <bndbm/workflow/journal.h>
@@ -28,7 +29,7 @@ double quick_bound(const DBM& model, const at::Tensor& rows) {
                            .method(small ? Method::Exact : Method::Ais)
                            .ais(AisOptions().chains(32).temperatures(2000))
                            .reverse(false)
-                           .samples(1);
+                           .bound_only(true);
   return likelihood(model, rows, options, generator_for({})).bound;
 }
 
@@ -82,7 +83,7 @@ struct Journal::State {
 
   [[nodiscard]] bool has_pictures() const {
     const DBM* dbm = std::get_if<DBM>(&model);
-    return dbm != nullptr &&
+    return dbm != nullptr && (*dbm)->options.groups().empty() &&
            !picture_shape(data.outputs.rows.width(), (*dbm)->options.image_shape()).empty();
   }
 
@@ -149,11 +150,23 @@ void Journal::finish(const std::string& title, const std::string& settings) cons
   if (options.report()) {
     Json shown = Json::parse(settings);
     shown.update(std::visit([](const auto& one) { return describe(*one); }, state_->model));
+    shown.erase("groups");
     for (const std::string side : {"", "input_", "output_"}) {
       shown.erase(side + "columns");
       shown.erase(side + "schema");
     }
-    write_file(*options.report(), format_report(title, shown, state_->log.lines(), pictures));
+    std::vector<Histogram> histograms;
+    if (const DBM* dbm = std::get_if<DBM>(&state_->model);
+        dbm != nullptr && !(*dbm)->options.schema().types.empty()) {
+      const Schema& schema = (*dbm)->options.schema();
+      histograms = column_histograms(*dbm, state_->data.outputs.rows);
+      if (!schema.alphabet.empty() && (*dbm)->has_energy() && schema.types.size() > 1 &&
+          std::ssize(schema.types) <= kMostCoupledColumns) {
+        pictures.push_back(contact_map(*dbm));
+      }
+    }
+    write_file(*options.report(),
+               format_report(title, shown, state_->log.lines(), pictures, histograms));
   }
   state_->log.check();
 }

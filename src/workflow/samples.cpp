@@ -1,7 +1,11 @@
 #include <bndbm/workflow/outputs.h>
+#include <fmt/ranges.h>
 
 #include "src/io/data/writer.h"
+#include "src/io/typed/typed_file.h"
+#include "src/nn/checked.h"
 #include "src/nn/input.h"
+#include "src/workflow/given.h"
 #include "src/workflow/sides.h"
 
 namespace bndbm {
@@ -22,6 +26,10 @@ at::Tensor samples_of(const AnyModel& model, bool as_picture, const SampleOption
                       const std::optional<at::Generator>& generator) {
   const int64_t count = options.count().value_or(options.inputs() ? 1 : kDefaultSamples);
   if (const auto* dbm = std::get_if<DBM>(&model)) {
+    if (!options.given().empty()) {
+      const at::Tensor rows = given_row((*dbm)->options, options.given()).units.expand({count, -1});
+      return complete(*dbm, rows, CompleteOptions().steps(options.steps()).draws(1), generator);
+    }
     return as_picture ? (*dbm)->sample_probabilities(count, options.steps(), generator)
                       : (*dbm)->sample(count, options.steps(), generator);
   }
@@ -39,6 +47,49 @@ at::Tensor samples_of(const AnyModel& model, bool as_picture, const SampleOption
       [&](const at::Tensor& rows) { return gaussian->sample(rows, generator); });
 }
 
+// The cells of all columns that are not ignored.
+Cells without_ignored(const Cells& cells, const Schema& schema) {
+  Cells used;
+  for (size_t column = 0; column < cells.size(); ++column) {
+    used.insert(used.end(), schema.types[column].kind != ColumnKind::Ignored ? 1 : 0,
+                cells[column]);
+  }
+  return used;
+}
+
+int64_t write_typed_samples(const DBM& model, const std::filesystem::path& out,
+                            const SampleOptions& options, RandomKey key) {
+  constexpr int64_t kRowsAtOnce = 800;
+  const Schema& schema = model->options.schema();
+  const bool as_fasta = !schema.alphabet.empty() && is_fasta_name(out);
+  TORCH_CHECK_VALUE(as_fasta || extension_of(out) == ".csv", "the model draws ",
+                    schema.alphabet.empty() ? "a typed table; end --out in .csv"
+                                            : "sequences; end --out in .fasta or .csv");
+  const int64_t count = options.count().value_or(kDefaultSamples);
+  TORCH_CHECK(count >= 1, "expected a count of 1 or more, got ", count);
+  const GivenRow given = given_row(model->options, options.given());
+  const Codec codec(schema.types);
+  const Draft draft(out);
+  draft.append(schema.columns.empty() ? "" : table_line(without_ignored(schema.columns, schema)));
+  for (int64_t done = 0; done < count;) {
+    const at::Tensor rows = given.units.expand({std::min(kRowsAtOnce, count - done), -1});
+    const at::Tensor states = checked::complete(
+        *model, rows, CompleteOptions().steps(options.steps()).draws(1), key.fork(2 * done));
+    std::string lines;
+    for (Cells& cells : codec.cells_of(states, key.fork(2 * done + 1))) {
+      for (const auto& [column, cell] : given.cells) {
+        cells[column] = cell;
+      }
+      ++done;
+      lines += as_fasta ? fmt::format(">sample_{}\n{}\n", done, fmt::join(cells, ""))
+                        : table_line(without_ignored(cells, schema));
+    }
+    draft.append(lines);
+  }
+  draft.commit();
+  return count;
+}
+
 }  // namespace
 
 int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
@@ -50,6 +101,13 @@ int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
                     options.inputs()
                         ? "this model takes no inputs; leave out DATA"
                         : "a conditional model needs rows of inputs: bndbm sample MODEL DATA");
+  const auto* dbm = std::get_if<DBM>(&model);
+  TORCH_CHECK_VALUE(dbm != nullptr || options.given().empty(), "--given is for Boltzmann machines");
+  if (dbm != nullptr && !(*dbm)->options.schema().types.empty()) {
+    return write_typed_samples(*dbm, out, options, RandomKey::from(generator));
+  }
+  TORCH_CHECK_VALUE(!is_fasta_name(out),
+                    "the model is not trained on sequences; end --out in .csv, .npy or .png");
   const bool as_picture = extension_of(out) == ".png";
   const at::Tensor samples = samples_of(model, as_picture, options, generator);
   const Schema schema = sides_of(model).second.schema.value();

@@ -121,7 +121,7 @@ TEST_F(Program, RefusesBadInput) {
   (void)folder.write("cut.npy", folder.read("rows.npy").substr(0, 500));
   const std::string train = "bndbm train --layers 5,3 --out model.pt ";
   expect_refusal(train + "pixels.npy", 1, "pixels.npy: row 2, column 1 is 255");
-  expect_refusal(train + "gaps.npy", 1, "row 1, column 1 is missing");
+  expect_refusal(train + "gaps.npy --model sbn", 1, "row 1, column 1 is missing");
   expect_refusal(train + "empty.csv", 1, "is empty");
   expect_refusal(train + "labelled.csv", 1, "--label-column Label");
   expect_refusal(train + "cut.npy", 1, "cut off");

@@ -55,5 +55,15 @@ TEST_P(Fixtures, ResumeToTheModelOfAnUnbrokenRun) {
   }
 }
 
+// `bndbm train typed.csv --layers 4,2 --epochs 20` wrote these, and `bndbm features` their outputs.
+TEST(TypedFixtures, ReadTheirTableAndGiveTheirOutputs) {
+  const std::string stem = BNDBM_TESTS "/io/fixtures/format2/typed";
+  for (const std::string extension : {".pt", ".safetensors"}) {
+    const DBM model = load(stem + extension);
+    EXPECT_TRUE(is_close(features(model, read_inputs(model, stem + ".csv").rows),
+                         read_data(stem + "-features.csv").rows.tensor(), 1e-5));
+  }
+}
+
 }  // namespace
 }  // namespace bndbm::testing

@@ -93,10 +93,31 @@ TEST_F(Fuzz, Tables) {
                   read_both_ways);
 }
 
+const std::string kTypedTable =
+    "Title;;;\nid;kind;size;born\n1;cat;1,5;2020-01-31\n2;\"d;g\";-3e2;\n3;?;7;1999-12-01\n4;cat;0;"
+    "2001-02-03\nEnd\n";
+
+TEST_F(Fuzz, TypedTablesAndAlignments) {
+  for (const std::string& seed :
+       {kTypedTable, std::string(">a b\nMK..-W\n>c\nMEggXW\n>d\nM-\n-W\n")}) {
+    const DBM model(dbm_options_for(read_training_data(folder.write("seed", seed)), {2}));
+    const std::string out = folder.path(seed[0] == '>' ? "out.fasta" : "out.csv");
+    expect_survival({seed}, [&](const std::string& path) {
+      error_of([&] {
+        complete_file(model, path, out, {},
+                      CompleteOptions().method(Completion::MeanField).steps(1));
+      });
+      const Dataset data = read_training_data(path);
+      EXPECT_EQ(error_of([&] { DBM fitting(dbm_options_for(data, {1})); }), "no error");
+    });
+  }
+}
+
 TEST_F(Fuzz, Safetensors) {
   std::vector<std::string> seeds;
   for (const AnyModel& model : std::vector<AnyModel>{
            DBM(DBMOptions({3, 2, 2})), Classifier(DBM(DBMOptions({3, 2})), 2),
+           DBM(dbm_options_for(read_training_data(folder.write("seed", kTypedTable)), {1})),
            SBN(SBNOptions(0, {2, 3})), GaussianNetwork(GaussianOptions(1, {1}).width(2))}) {
     std::visit([&](const auto& one) { save(one, folder.path("seed.safetensors")); }, model);
     seeds.push_back(folder.read("seed.safetensors"));

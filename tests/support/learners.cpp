@@ -19,6 +19,16 @@ Learner learner(const std::string& name, Model start, const Fit& fit,
           trains_in_groups};
 }
 
+Dataset weighted_table_with_gaps() {
+  std::string text = "kind,size,tame,weight\n";
+  for (int row = 0; row < 23; ++row) {
+    text += c10::str("abc"[row % 3], ",", row % 5 == 0 ? "" : std::to_string(row * row), ",",
+                     "yn?"[row % 7 % 3], ",", 1 + row % 4, "\n");
+  }
+  const Folder folder;
+  return read_training_data(folder.write("table.csv", text), ReadOptions().weights("weight"));
+}
+
 }  // namespace
 
 std::vector<Learner> learners() {
@@ -44,11 +54,20 @@ std::vector<Learner> learners() {
     return fit(one, rows, targets, options.samples(3).estimator(Estimator::BonnetPrice), generator);
   };
   const DBMOptions sizes({9, 6, 4});
+  const Dataset table = weighted_table_with_gaps();
   return {machine("pcd", sizes, NegativePhase::Persistent),
           machine("pretrained", sizes, NegativePhase::Persistent, 2),
           machine("exact cd", DBMOptions(sizes).recipe(Recipe::Exact), NegativePhase::Contrastive),
           machine("tempering", DBMOptions(sizes).kind(Kind::Centered), NegativePhase::Tempering),
           machine("paper", DBMOptions(sizes).recipe(Recipe::Paper), NegativePhase::Persistent),
+          learner("typed", DBM(dbm_options_for(table, {5, 3})),
+                  [=](const DBM& one, TrainOptions options, const at::Generator& generator) {
+                    options.negative_phase(train_options_for(table).negative_phase())
+                        .row_weights(table.weights)
+                        .chains(3)
+                        .gibbs_steps(2);
+                    return Trainer(one, options, generator).fit(table.rows);
+                  }),
           learner("generative", SBN(SBNOptions(0, {3, 5, 9})),
                   [=](const SBN& one, const TrainOptions& options, const at::Generator& generator) {
                     return fit(one, rows, options, generator);

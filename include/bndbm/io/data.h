@@ -12,6 +12,8 @@
 namespace bndbm {
 
 struct ReadOptions {
+  using ColumnKinds = std::map<std::string, ColumnKind>;
+
   /// Divides every value, in place of the schema's scale. With neither, only an array of bytes that
   /// look like pixels is divided, by 255.
   TORCH_ARG(std::optional<double>, scale);
@@ -23,6 +25,16 @@ struct ReadOptions {
   TORCH_ARG(std::optional<bool>, label_header);
   /// Whether labels that differ only in letter case are one class. By default they are refused.
   TORCH_ARG(std::optional<bool>, merge_label_case);
+
+  // For `read_training_data`. A column with no name is called by its number from 1.
+  /// Kinds for columns, in place of those that their cells suggest. Any makes the table a typed
+  /// one.
+  TORCH_ARG(ColumnKinds, types);
+  /// Columns to leave out.
+  TORCH_ARG(std::vector<std::string>, ignore);
+  /// How much each row counts: a column's name, a file with a number for each row, "none", or for
+  /// an alignment "identity:X". The default is "identity:0.8" for alignments, and else "none".
+  TORCH_ARG(std::optional<std::string>, weights);
 
   // `read_inputs` sets these three from a model:
   /// The columns that are expected. In CSV, it tells an empty last column from a stray separator.
@@ -43,12 +55,22 @@ struct Dataset {
   double scale = 1;                    ///< What the file's values were divided by.
   Schema schema = {};                  ///< What a model of these rows should remember.
   ReadReport report = {};
+  at::Tensor weights =
+      {};  ///< How much each row counts, if not all alike. See `train_options_for`.
 };
 
 /// Reads an IDX, NPY or CSV file, gzipped or not. An array that is not gzipped is mapped into
 /// memory, and must not change while its rows are in use. docs/files.md lists what each format may
 /// hold.
 BNDBM_API Dataset read_data(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// What a Boltzmann machine trains on: all that `read_data` takes in [0, 1], with gaps too, any
+/// other table by the types of its columns, and alignments. docs/tables.md has the rules.
+BNDBM_API Dataset read_training_data(const std::filesystem::path& path,
+                                     const ReadOptions& options = {});
+
+/// A line for each typed column, with its name, kind and values, or one for an alignment.
+BNDBM_API std::vector<std::string> describe_columns(const Schema& schema);
 
 struct Labels {
   std::vector<std::string> names;  ///< One for each row. An empty one, or such as "NA", is none.

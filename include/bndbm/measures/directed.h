@@ -14,6 +14,7 @@ struct DirectedLikelihood {
   /// The control, which ignores the inputs: for an SBN, independent columns that are fitted to
   /// these outputs; else one Gaussian for each column of the training data.
   double independent = 0;
+  at::Tensor rows = {};  ///< What `log_likelihood` is the mean of.
 };
 
 /// log p(outputs | inputs), exact where the network allows it and else from `samples` for each row.

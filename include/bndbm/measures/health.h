@@ -2,11 +2,12 @@
 #pragma once
 
 #include <bndbm/nn/dbm.h>
+#include <bndbm/nn/rows.h>
 
 namespace bndbm {
 
 /// The mean, over all values, of the squared difference between the input and its reconstruction.
-BNDBM_API double reconstruction_error(const DBM& model, const at::Tensor& data);
+BNDBM_API double reconstruction_error(const DBM& model, const Rows& data);
 
 /// One hidden layer's mean-field values and signals over some rows.
 struct LayerHealth {
@@ -19,7 +20,7 @@ struct LayerHealth {
 };
 
 /// One entry for each hidden layer, from about 5,000 evenly spread rows of `data`.
-BNDBM_API std::vector<LayerHealth> layer_health(const DBM& model, const at::Tensor& data);
+BNDBM_API std::vector<LayerHealth> layer_health(const DBM& model, const Rows& data);
 
 /// A JSON array with an object for each layer, as logs hold it.
 BNDBM_API std::string health_json(const std::vector<LayerHealth>& layers);

@@ -2,6 +2,7 @@
 
 #include <bndbm/inference/partition.h>
 #include <bndbm/nn/dbm.h>
+#include <bndbm/nn/rows.h>
 
 namespace bndbm {
 
@@ -15,6 +16,8 @@ struct LikelihoodOptions {
   TORCH_ARG(bool, reverse) = true;
   /// Importance samples for each row, where the hidden layers are too large to enumerate.
   TORCH_ARG(int64_t, samples) = 100;
+  /// Leaves NaN in `log_likelihood` and `rows`, which take long where rows have several gaps.
+  TORCH_ARG(bool, bound_only) = false;
 };
 
 /// Means over rows, in nats.
@@ -24,8 +27,9 @@ struct BNDBM_API Likelihood {
   std::optional<LogPartition> reverse_log_z;
   double bound = 0;  ///< Appendix D's, with `log_z`.
   double log_likelihood = 0;
-  bool hidden_sum_is_exact = false;  ///< If not, `log_likelihood` is importance sampled.
+  bool hidden_sum_is_exact = false;  ///< If not, hidden units or gaps are sampled.
   double independent = 0;  ///< The control: independent columns with the model's visible means.
+  at::Tensor rows = {};    ///< What `log_likelihood` is the mean of. Float64.
 
   /// Whether the two directions of AIS differ by over half a nat and by three standard errors.
   [[nodiscard]] bool directions_disagree() const;
@@ -34,8 +38,9 @@ struct BNDBM_API Likelihood {
 };
 
 /// The likelihood of `data`. Values between 0 and 1 are cut if the model thresholds them, and drawn
-/// once otherwise: only binary rows have a likelihood.
-BNDBM_API Likelihood likelihood(const DBM& model, const at::Tensor& data,
+/// once otherwise: only binary rows have a likelihood. Gaps are summed out. For a typed number it
+/// is the probability of its bin, and no density.
+BNDBM_API Likelihood likelihood(const DBM& model, const Rows& data,
                                 const LikelihoodOptions& options = {},
                                 const std::optional<at::Generator>& generator = {});
 

@@ -47,6 +47,8 @@ class BNDBM_API ClassifierImpl : public Freezable<ClassifierImpl> {
   void freeze(int64_t count);
 
   ClassifierOptions options;
+  /// The biases by which gaps are inferred, if rows may have any. They do not learn.
+  Layer visible = nullptr;
   /// Registered as `hidden1`, `hidden2` and so on.
   std::vector<Layer> hidden;
   torch::nn::Linear head = nullptr;

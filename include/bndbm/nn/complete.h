@@ -11,8 +11,10 @@ enum class Completion : uint8_t {
 
 struct CompleteOptions {
   TORCH_ARG(Completion, method) = Completion::Gibbs;
-  /// Passes or sweeps: by default 30 or 300.
+  /// Passes or sweeps: by default 30 or 300, and 2,000 sweeps for draws and for softmax groups.
   TORCH_ARG(std::optional<int64_t>, steps);
+  /// Gives each row so many times in a row, with its gaps drawn anew each time.
+  TORCH_ARG(std::optional<int64_t>, draws);
 };
 
 /// `visible` with each NaN replaced by the probability that its unit is on, given the row's other

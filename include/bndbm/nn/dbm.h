@@ -39,6 +39,9 @@ struct DBMOptions {
   TORCH_ARG(std::optional<double>, weight_std);
   /// The kind of each layer's units, the visible one first. By default all are "bernoulli".
   TORCH_ARG(std::vector<std::string>, unit_kinds);
+  /// Splits the visible layer into softmax groups of so many units. Exactly one unit of a group is
+  /// on, but a group of one is a Bernoulli unit. The layer's kind is then "softmax".
+  TORCH_ARG(std::vector<int64_t>, groups);
   /// How files become rows. The two options below are fields of it.
   TORCH_ARG(Schema, schema);
   BNDBM_SCHEMA_ARG(image_shape, schema_.image_shape);
@@ -50,10 +53,11 @@ constexpr const char* kNoEnergy =
     "the paper recipe normalizes with other statistics at every step, so its conditionals belong "
     "to no single energy and it has no likelihood; the stable and exact recipes have one";
 
-/// A deep Boltzmann machine of binary units.
+/// A deep Boltzmann machine.
 ///
-/// Its methods take rows in [0, 1], [rows, size 0] or images of that many pixels. They change
-/// nothing and build no graph, so threads can share a model.
+/// Its methods take rows in [0, 1], [rows, size 0] or images of that many pixels. If it has groups,
+/// or its schema allows gaps, NaN is a gap, and is inferred. The methods change nothing and build
+/// no graph, so threads can share a model.
 class BNDBM_API DBMImpl : public Freezable<DBMImpl> {
  public:
   explicit DBMImpl(DBMOptions options);

@@ -60,6 +60,8 @@ struct LayerOptions {
   TORCH_ARG(int64_t, inputs);
   TORCH_ARG(int64_t, units);
   TORCH_ARG(std::string, unit_kind) = "bernoulli";
+  /// The units of each group, if the kind is "softmax".
+  TORCH_ARG(std::vector<int64_t>, groups);
   TORCH_ARG(double, weight_std) = 0.05;
   TORCH_ARG(double, initial_bias) = 0;
   TORCH_ARG(std::optional<NormalizationOptions>, normalization);

@@ -18,6 +18,10 @@ class BNDBM_API Rows {
   /// The rows of `values`, which may have any real dtype and be images, divided by `scale`.
   Rows(const at::Tensor& values, double scale = 1);
 
+  /// Rows of softmax `groups`, kept as one small whole number for each group: `states` [rows,
+  /// groups] counts from 1, and holds 0 for a gap. A group of one unit has the states off and on.
+  static Rows of_states(const at::Tensor& states, std::vector<int64_t> groups);
+
   /// The `data` of one pass over a `torch::data` loader, stacked or not. Binary data takes one byte
   /// for each value.
   template <typename Loader>
@@ -36,7 +40,8 @@ class BNDBM_API Rows {
   }
 
   [[nodiscard]] int64_t size() const { return stored_.defined() ? stored_.size(0) : 0; }
-  [[nodiscard]] int64_t width() const { return stored_.defined() ? stored_.size(1) : 0; }
+  [[nodiscard]] int64_t width() const { return width_; }
+  [[nodiscard]] const std::vector<int64_t>& groups() const { return groups_; }
 
   /// Copies of the rows with these numbers, of a range of rows, or of all.
   [[nodiscard]] at::Tensor take(const at::Tensor& numbers) const;
@@ -53,7 +58,7 @@ class BNDBM_API Rows {
   /// Joins the results of `work` on slices of the rows: `rows.map(model)` gives the features.
   [[nodiscard]] at::Tensor map(const std::function<at::Tensor(const at::Tensor&)>& work) const;
 
-  /// [size, width] before the division. It may be read-only memory.
+  /// [size, width] before the division, or the states of groups. It may be read-only memory.
   [[nodiscard]] const at::Tensor& stored() const { return stored_; }
 
  private:
@@ -62,6 +67,8 @@ class BNDBM_API Rows {
   [[nodiscard]] at::Tensor decoded(const at::Tensor& part, bool copy) const;
 
   at::Tensor stored_;
+  int64_t width_ = 0;
+  std::vector<int64_t> groups_;
   double scale_ = 1;
   std::optional<ValueRange> checked_;
 };

@@ -73,6 +73,8 @@ struct TrainOptions {
   TORCH_ARG(std::optional<Schedule>, schedule);
   /// Applies to weights, not to biases or normalization.
   TORCH_ARG(double, weight_decay) = 0;
+  /// How much each row of `fit` counts, [rows]. An epoch takes rows in proportion to these.
+  TORCH_ARG(at::Tensor, row_weights);
   TORCH_ARG(std::optional<CheckpointOptions>, checkpoint);
   TORCH_ARG(Group, group);
   /// Called after every step of `fit`.

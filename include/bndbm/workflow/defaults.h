@@ -6,12 +6,21 @@
 
 namespace bndbm {
 
-/// By default 500, 100. The paper's recipe with `NegativePhase::Probabilities` is its CD-prob
-/// variant, which normalizes every hidden layer and fixes γ.
+/// By default 500, 100, and for typed columns one layer that suits their number. The paper's recipe
+/// with `NegativePhase::Probabilities` is its CD-prob variant, which normalizes every hidden layer
+/// and fixes γ.
 BNDBM_API DBMOptions dbm_options_for(const Dataset& data, std::vector<int64_t> hidden = {},
                                      Kind kind = Kind::BatchNormalized,
                                      Recipe recipe = Recipe::Stable,
                                      NegativePhase phase = NegativePhase::Persistent);
+
+/// How such a model trains: with the data's weights, and a typed table by contrastive divergence.
+BNDBM_API TrainOptions train_options_for(const Dataset& data);
+
+/// A classifier to fine-tune on `data`: `source` itself, or one that starts from that Boltzmann
+/// machine. If the `labels` are one of its typed columns, it will never look at that column.
+BNDBM_API Classifier classifier_for(const AnyModel& source, const Dataset& data,
+                                    const std::vector<std::string>& labels);
 
 /// By default 200, 200.
 BNDBM_API SBNOptions sbn_options_for(const Examples& data, const std::vector<int64_t>& hidden = {});

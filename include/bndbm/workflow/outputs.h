@@ -2,6 +2,7 @@
 // the format, and the file is replaced atomically.
 #pragma once
 
+#include <bndbm/measures/likelihood.h>
 #include <bndbm/nn/complete.h>
 #include <bndbm/workflow/inputs.h>
 
@@ -27,6 +28,21 @@ BNDBM_API int64_t write_features(const AnyModel& model, const Dataset& data,
 BNDBM_API at::Tensor write_predictions(const Classifier& model, const Dataset& data,
                                        const std::filesystem::path& out, bool ids = false);
 
+struct Scored {
+  double mean = 0;
+  std::optional<LogPartition> log_z = {};  ///< A Boltzmann machine's, which is in all scores alike.
+};
+
+/// Writes each row's log-probability as a column `score`, in CSV after the row's id if it has one.
+BNDBM_API Scored write_scores(const AnyModel& model, const Examples& data,
+                              const std::filesystem::path& out,
+                              const std::optional<at::Generator>& generator = {});
+
+/// Writes `couplings` as CSV with the columns `first`, `second` and `strength`, strongest first. A
+/// column with no name has its number from 1. Returns the count of pairs.
+BNDBM_API int64_t write_couplings(const DBM& model, const std::filesystem::path& out,
+                                  const std::optional<at::Generator>& generator = {});
+
 struct Completed {
   int64_t rows = 0;
   int64_t filled_cells = 0;
@@ -34,21 +50,27 @@ struct Completed {
 };
 
 /// Writes the file `data` again, in its own scale and layout, with its gaps filled by `complete`.
+/// Unless they are drawn, typed gaps get their likeliest state or their mean number.
 BNDBM_API Completed complete_file(const DBM& model, const std::filesystem::path& data,
                                   const std::filesystem::path& out, const ReadOptions& reading = {},
                                   const CompleteOptions& options = {},
                                   const std::optional<at::Generator>& generator = {});
 
 struct SampleOptions {
+  using Cells = std::map<std::string, std::string>;
+
   /// By default 100, or 1 for each row of `inputs`.
   TORCH_ARG(std::optional<int64_t>, count);
   /// The Gibbs sweeps of each of a Boltzmann machine's chains.
   TORCH_ARG(int64_t, steps) = 2000;
   /// What a conditional model draws for.
   TORCH_ARG(std::optional<Rows>, inputs);
+  /// What a Boltzmann machine's columns hold in every sample, by their names or numbers from 1.
+  TORCH_ARG(Cells, given);
 };
 
-/// Writes samples, or in a `.png` grid their probabilities. Returns their count.
+/// Writes samples, or in a `.png` grid their probabilities. Typed columns go to `.csv`, and
+/// sequences also to `.fasta`. Returns their count.
 BNDBM_API int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
                                 const SampleOptions& options = {},
                                 const std::optional<at::Generator>& generator = {});

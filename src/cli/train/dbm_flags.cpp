@@ -9,6 +9,13 @@ const Names<bool> kLearningNames{{"learned", true}, {"fixed", false}};
 }  // namespace
 
 void DbmFlags::declare(Arguments& arguments, TrainOptions& training) {
+  arguments.texts("--types", types_,
+                  "NAME=KIND,...: binary, category or number, in place of the inferred kind",
+                  /*one_each=*/true);
+  arguments.texts("--ignore", ignored_, "NAME,...: columns to leave out", /*one_each=*/true);
+  arguments.text(
+      "--weights", weights,
+      "How much each row counts: a column, a file, none, or identity:0.8 (an alignment's default)");
   arguments.choice("--recipe", model_.recipe(), kRecipeNames, "How the model starts and learns");
   arguments.number("--mean-field-steps", model_.mean_field_steps(), 1, 1e4, "Passes of inference");
   arguments.number("--normalize", normalized_, 1, 1e3,
@@ -23,8 +30,8 @@ void DbmFlags::declare(Arguments& arguments, TrainOptions& training) {
                    "The share of the last update that is kept");
   arguments.choice("--orthogonalize", training.orthogonalize(), kSwitchNames,
                    "Orthogonal updates between hidden layers (default: on for stable)");
-  arguments.choice("--negative-phase", training.negative_phase(), kPhaseNames,
-                   "Where the model's samples come from");
+  arguments.choice("--negative-phase", phase, kPhaseNames,
+                   "Where the model's samples come from (default: pcd, or cd for a typed table)");
   arguments.number("--temperatures", training.temperatures(), 2, 1e3, "The ladder for tempering");
   arguments.number("--pretrain-epochs", training.pretrain_epochs(), 0, 1e7,
                    "Greedy epochs for each layer first");
@@ -33,9 +40,19 @@ void DbmFlags::declare(Arguments& arguments, TrainOptions& training) {
                  "Write samples, filters and reconstructions to this folder");
 }
 
+Dataset DbmFlags::read(const std::string& path, ReadOptions options) const {
+  for (auto [name, kind] : split_at_equals("--types", split_at_commas(types_))) {
+    std::ranges::transform(kind, kind.begin(), [](unsigned char c) { return std::tolower(c); });
+    require_usage(kColumnKindNames.contains(kind),
+                  "--types: expected binary, category or number, got '" + kind + "'");
+    options.types()[name] = kColumnKindNames.at(kind);
+  }
+  return read_training_data(path, options.ignore(split_at_commas(ignored_)).weights(weights));
+}
+
 DBMOptions DbmFlags::options_for(const Dataset& data, const std::vector<int64_t>& hidden, Kind kind,
-                                 NegativePhase phase) const {
-  DBMOptions options = dbm_options_for(data, hidden, kind, model_.recipe(), phase);
+                                 NegativePhase chosen) const {
+  DBMOptions options = dbm_options_for(data, hidden, kind, model_.recipe(), chosen);
   if (!normalized_.empty()) {
     options.normalized(normalized_);
   }

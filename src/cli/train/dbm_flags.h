@@ -11,11 +11,17 @@ class DbmFlags {
 
   /// The library's defaults for the data, and over them what the command line gives.
   [[nodiscard]] DBMOptions options_for(const Dataset& data, const std::vector<int64_t>& hidden,
-                                       Kind kind, NegativePhase phase) const;
+                                       Kind kind, NegativePhase chosen) const;
 
+  [[nodiscard]] Dataset read(const std::string& path, ReadOptions options) const;
+
+  std::optional<NegativePhase> phase;
+  std::optional<std::string> weights;
   std::optional<std::string> pictures;
 
  private:
+  std::vector<std::string> types_;
+  std::vector<std::string> ignored_;
   DBMOptions model_{std::vector<int64_t>()};
   std::vector<int64_t> normalized_;
   std::optional<bool> learn_scale_;

@@ -43,12 +43,12 @@ class Finetune : public Command {
     supervisor_.is_first_rank = options_.group(join_world()).group().rank == 0;
     supervisor_.check_outputs(out_, {model_, data_, labels_});
     const AnyModel source = load_any(model_, device, binarize_);
-    const bool goes_on = std::holds_alternative<Classifier>(source);
-    const DBM machine = goes_on ? nullptr : model_as<DBM>(source, model_);
+    if (!std::holds_alternative<Classifier>(source)) {
+      model_as<DBM>(source, model_);
+    }
     const Dataset data = announced(read_inputs(source, data_, reading_));
     const std::vector<std::string> labels = labels_named(labels_, data, reading_);
-    Classifier model =
-        goes_on ? std::get<Classifier>(source) : Classifier(machine, classes_of(labels));
+    Classifier model = classifier_for(source, data, labels);
     int64_t& steps = model->options.body().mean_field_steps();
     steps = steps_.value_or(steps);
     as_usage([&] { model->freeze(frozen_); });

@@ -20,7 +20,8 @@ class Train : public Command {
                      "or Gaussian network",
                      [this](const std::string& word) { model_ = word; });
     arguments.number("--layers", layers_, 0, 1e6,
-                     "Hidden sizes from DATA's side, or 0 for none (default: 500,100; sbn: "
+                     "Hidden sizes from DATA's side, or 0 for none (default: 500,100, but one "
+                     "layer for typed columns; sbn: "
                      "200,200; gaussian: 8)");
     arguments.choice("--binarize", binarize_, kBinarizeNames,
                      "What becomes of grey values (default: sample)");
@@ -75,27 +76,38 @@ class Train : public Command {
     check_usage();
     supervisor_.is_first_rank = training_.group(join_world()).group().rank == 0;
     supervisor_.check_outputs(out_, {data_, valid_.value_or(data_), targets_.value_or(data_),
-                                     valid_targets_.value_or(data_)});
-    const Examples data =
-        announced(read_examples(data_, targets_named(targets_), reading_,
-                                model_ == "gaussian" ? ValueRange::finite() : ValueRange()));
+                                     valid_targets_.value_or(data_), dbm_.weights.value_or(data_)});
+    const Examples data = announced(read());
+    for (const std::string& line : describe_columns(data.outputs.schema)) {
+      say(supervisor_.is_first_rank ? line + "\n" : "");
+    }
+    const TrainOptions suited = train_options_for(data.outputs);
+    training_.row_weights(suited.row_weights())
+        .negative_phase(dbm_.phase.value_or(suited.negative_phase()));
     Json result = train(new_model(data), data, device);
     result.update(leave_world());
     return supervisor_.is_first_rank ? result : Json();
   }
 
  private:
+  [[nodiscard]] Examples read() const {
+    if (kKindNames.contains(model_)) {
+      return {{}, dbm_.read(data_, reading_)};
+    }
+    return read_examples(data_, targets_named(targets_), reading_,
+                         model_ == "gaussian" ? ValueRange::finite() : ValueRange());
+  }
+
   [[nodiscard]] AnyModel new_model(const Examples& data) const {
     if (model_ == "gaussian") {
       return GaussianNetwork(gaussian_options_for(data, layers_).width(width_));
     }
-    const Binarize binarize = binarize_.value_or(Binarize::Sample);
     if (model_ == "sbn") {
-      return SBN(sbn_options_for(data, layers_).binarize(binarize));
+      return SBN(sbn_options_for(data, layers_).binarize(binarize_.value_or(Binarize::Sample)));
     }
     DBMOptions options =
         dbm_.options_for(data.outputs, layers_, kKindNames.at(model_), training_.negative_phase());
-    return as_usage([&] { return DBM(options.binarize(binarize)); });
+    return as_usage([&] { return DBM(options.binarize(binarize_.value_or(options.binarize()))); });
   }
 
   Json train(AnyModel model, const Examples& data, at::Device device) {
@@ -114,6 +126,7 @@ class Train : public Command {
     if (data.outputs.scale != 1) {
       result["scale"] = data.outputs.scale;
     }
+    const Schema& schema = data.outputs.schema;
     Json settings{{"data", data_}, {"batch_size", training.batch_size()}};
     if (const DBM* dbm = std::get_if<DBM>(&model)) {
       Trainer trainer = as_usage([&] { return Trainer(*dbm, training); });
@@ -129,6 +142,11 @@ class Train : public Command {
       }));
     }
     settings.update(result);
+    for (size_t column = 0; column < schema.types.size() && schema.alphabet.empty(); ++column) {
+      result["types"]
+            [schema.columns.empty() ? std::to_string(column + 1) : schema.columns[column]] =
+                name_of(kColumnKindNames, schema.types[column].kind);
+    }
     supervisor_.finish(model, out_, settings);
     return result;
   }

@@ -54,4 +54,11 @@ void read_body(const Records& start, size_t width, RowReader& reader, ReadReport
   }
 }
 
+void doubt_last_row(const std::string& name, ReadReport& report) {
+  if (const std::string word = lower_case(name); word == "total" || word == "sum") {
+    report.warnings.push_back("its last row, '" + name +
+                              "', is taken as data; if it sums the others, remove it");
+  }
+}
+
 }  // namespace bndbm

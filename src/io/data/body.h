@@ -27,4 +27,7 @@ class RowReader {
 /// the last row.
 void read_body(const Records& start, size_t width, RowReader& reader, ReadReport& report);
 
+/// Warns if the last row, which has this `name`, may sum the others.
+void doubt_last_row(const std::string& name, ReadReport& report);
+
 }  // namespace bndbm

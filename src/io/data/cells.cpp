@@ -41,17 +41,22 @@ std::optional<std::array<std::string, 2>> spelling_of(const std::string& cell) {
   return {{std::string(kWords.at(*number / 2 * 2)), std::string(kWords.at(*number / 2 * 2 + 1))}};
 }
 
-std::optional<float> value_of(const std::string& cell) {
+std::optional<double> number_of(const std::string& cell) {
   double value = 0;
   const char* end = cell.data() + cell.size();
   const auto parsed = std::from_chars(cell.data() + (cell.starts_with('+') ? 1 : 0), end, value);
   if (parsed.ec == std::errc() && parsed.ptr == end) {
-    return static_cast<float>(value);
+    return value;
   }
-  if (const size_t comma = cell.find(','); comma != std::string::npos) {
-    return cell.find_first_of(".,", comma + 1) == std::string::npos
-               ? value_of(std::string(cell).replace(comma, 1, "."))
-               : std::nullopt;
+  const size_t comma = cell.find(',');
+  return comma != std::string::npos && cell.find_first_of(".,", comma + 1) == std::string::npos
+             ? number_of(std::string(cell).replace(comma, 1, "."))
+             : std::nullopt;
+}
+
+std::optional<float> value_of(const std::string& cell) {
+  if (const std::optional<double> number = number_of(cell)) {
+    return static_cast<float>(*number);
   }
   const std::string word = lower_case(cell);
   if (word == "true" || word == "false") {
@@ -64,6 +69,28 @@ std::optional<float> value_of(const std::string& cell) {
     return *number % 2;
   }
   return std::nullopt;
+}
+
+void DecimalMarks::see(const std::string& number, int64_t line, size_t column) {
+  if (const size_t at = number.find_first_of(".,"); at != std::string::npos) {
+    Mark& mark = number[at] == ',' ? comma_ : point_;
+    if (!may_group_thousands(number, at)) {
+      mark.decimal = true;
+    } else if (mark.doubt.empty()) {
+      mark.doubt = cell_place(number, line, column);
+    }
+  }
+}
+
+char DecimalMarks::settle(char separator) const {
+  const auto check = [](const Mark& mark, bool is_decimal) {
+    TORCH_CHECK(mark.doubt.empty() || is_decimal, mark.doubt,
+                ", which may be a decimal or have a thousands separator; save the file with "
+                "decimal points and no thousands separators");
+  };
+  check(comma_, !point_.seen() && (comma_.decimal || separator == ';'));
+  check(point_, !comma_.seen());
+  return comma_.seen() && !point_.seen() ? ',' : '.';
 }
 
 Values::Values(int64_t count, char separator)
@@ -87,14 +114,7 @@ bool Values::add(const std::string& cell, int64_t line, size_t column) {
   if (!value) {
     return false;
   }
-  if (const size_t at = cell.find_first_of(".,"); at != std::string::npos) {
-    Mark& mark = cell[at] == ',' ? comma_ : point_;
-    if (!may_group_thousands(cell, at)) {
-      mark.decimal = true;
-    } else if (mark.doubt.empty()) {
-      mark.doubt = cell_place(cell, line, column);
-    }
-  }
+  marks_.see(cell, line, column);
   if (floats_ == nullptr && !(*value >= 0 && *value <= 255 && *value == std::floor(*value))) {
     const at::Tensor wider = at::empty(values_.sizes(), at::kFloat);
     wider.narrow(0, 0, count_).copy_(values_.narrow(0, 0, count_));
@@ -111,13 +131,7 @@ bool Values::add(const std::string& cell, int64_t line, size_t column) {
 }
 
 at::Tensor Values::finish() const {
-  const auto settle = [](const Mark& mark, bool is_decimal) {
-    TORCH_CHECK(mark.doubt.empty() || is_decimal, mark.doubt,
-                ", which may be a decimal or have a thousands separator; save the file with "
-                "decimal points and no thousands separators");
-  };
-  settle(comma_, !point_.seen() && (comma_.decimal || separator_ == ';'));
-  settle(point_, !comma_.seen());
+  marks_.settle(separator_);
   return values_.narrow(0, 0, count_);
 }
 

@@ -9,6 +9,9 @@
 
 namespace bndbm {
 
+/// The number that a cell holds, with a decimal point or comma. It may be infinite or NaN.
+std::optional<double> number_of(const std::string& cell);
+
 /// A cell's value: NaN if it is missing, and nothing if it is text.
 std::optional<float> value_of(const std::string& cell);
 
@@ -20,18 +23,13 @@ inline bool is_text(const std::string& cell) { return !value_of(cell); }
 /// Such as "line 2, column 1 holds 'x'".
 std::string cell_place(const std::string& cell, int64_t line, size_t column);
 
-/// Collects a table's values, as bytes for as long as all of them are whole numbers up to 255.
-class Values {
+/// The points and commas in a table's numbers.
+class DecimalMarks {
  public:
-  Values(int64_t count, char separator);
+  void see(const std::string& number, int64_t line, size_t column);
 
-  /// Returns false if the cell is not a number.
-  [[nodiscard]] bool add(const std::string& cell, int64_t line, size_t column);
-
-  /// Throws if a comma or a point may be a thousands separator.
-  [[nodiscard]] at::Tensor finish() const;
-
-  [[nodiscard]] bool has_gaps() const { return has_gaps_; }
+  /// The table's decimal mark. Throws if a comma or a point may be a thousands separator.
+  char settle(char separator) const;  // NOLINT(modernize-use-nodiscard)
 
  private:
   struct Mark {
@@ -41,6 +39,26 @@ class Values {
     [[nodiscard]] bool seen() const { return decimal || !doubt.empty(); }
   };
 
+  Mark comma_;
+  Mark point_;
+};
+
+/// Collects a table's values, as bytes for as long as all of them are whole numbers up to 255.
+class Values {
+ public:
+  Values(int64_t count, char separator);
+
+  /// Returns false if the cell is not a number.
+  [[nodiscard]] bool add(const std::string& cell, int64_t line, size_t column);
+
+  [[nodiscard]] at::Tensor finish() const;
+
+  [[nodiscard]] bool has_gaps() const { return has_gaps_; }
+  [[nodiscard]] float last() const {
+    return floats_ != nullptr ? floats_[count_ - 1] : static_cast<float>(bytes_[count_ - 1]);
+  }
+
+ private:
   at::Tensor values_;
   uint8_t* bytes_;
   float* floats_ = nullptr;
@@ -48,8 +66,7 @@ class Values {
   int64_t count_ = 0;
   bool has_gaps_ = false;
   char separator_;
-  Mark comma_;
-  Mark point_;
+  DecimalMarks marks_;
 };
 
 }  // namespace bndbm

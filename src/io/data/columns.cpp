@@ -2,23 +2,31 @@
 
 #include <set>
 
+#include "src/io/data/weights.h"
 #include "src/storage/text.h"
 
 namespace bndbm {
-namespace {
 
-std::optional<size_t> named_column(const Cells& header, const std::optional<std::string>& name) {
-  if (!name) {
-    return std::nullopt;
-  }
-  TORCH_CHECK(!header.empty(), "it has no header in which to find the column '", *name, "'");
-  const std::optional<int64_t> place = NameIndex(header).find(*name);
-  TORCH_CHECK(place, "it has no column '", *name, "', or several; its header starts with ",
+size_t named_column(const Cells& header, const std::string& name) {
+  TORCH_CHECK(!header.empty(), "it has no header in which to find the column '", name, "'");
+  const std::optional<int64_t> place = NameIndex(header).find(name);
+  TORCH_CHECK(place, "it has no column '", name, "', or several; its header starts with ",
               c10::ArrayRef(header).slice(0, std::min<size_t>(header.size(), 8)));
-  return place;
+  return *place;
 }
 
-// Unnamed columns at the end that no row fills come from stray separators.
+Roles named_roles(const Cells& header, const ReadOptions& options) {
+  const auto place = [&](const std::optional<std::string>& name) {
+    return name ? std::optional(named_column(header, *name)) : std::nullopt;
+  };
+  return {{},
+          place(options.id_column()),
+          place(options.label_column()),
+          place(weight_column(options)),
+          c10::fmap(options.ignore(),
+                    [&](const std::string& name) { return named_column(header, name); })};
+}
+
 size_t columns_in_use(const Cells& header, const Outline& outline, const ReadOptions& options) {
   size_t count = outline.width;
   const auto expected = static_cast<size_t>(options.width().value_or(0));
@@ -27,8 +35,6 @@ size_t columns_in_use(const Cells& header, const Outline& outline, const ReadOpt
   }
   return count;
 }
-
-}  // namespace
 
 bool is_id_name(const std::string& name) {
   const std::string lower = lower_case(name);
@@ -78,15 +84,14 @@ std::optional<std::vector<int64_t>> order_by_ids(const Cells& ids, const Cells& 
 }
 
 Roles roles_of(const Cells& header, const Outline& outline, const ReadOptions& options) {
-  Roles roles;
-  roles.labels = named_column(header, options.label_column());
-  roles.ids = named_column(header, options.id_column());
+  Roles roles = named_roles(header, options);
   if (!roles.ids && !header.empty() && is_id_name(header[0]) && roles.labels != 0U) {
     roles.ids = 0;
   }
   const size_t count = columns_in_use(header, outline, options);
   for (size_t column = 0; column < count; ++column) {
-    if (column != roles.labels && column != roles.ids) {
+    if (column != roles.labels && column != roles.ids && column != roles.weights &&
+        std::ranges::count(roles.ignored, column) == 0) {
       roles.values.push_back(column);
     }
   }
@@ -100,6 +105,7 @@ Roles roles_of(const Cells& header, const Outline& outline, const ReadOptions& o
     return roles;
   }
   roles.values = places_of(header, wanted);
+  roles.ignored.clear();
   std::vector<bool> is_value(header.size());
   for (const size_t column : roles.values) {
     is_value[column] = true;
@@ -116,6 +122,15 @@ Roles roles_of(const Cells& header, const Outline& outline, const ReadOptions& o
     }
   }
   return roles;
+}
+
+void check_no_labels(const Dataset& data, const ReadOptions& options) {
+  const auto found = std::ranges::find_if(data.columns, is_label_name);
+  const bool is_known =
+      !data.schema.types.empty() || (options.schema() && !options.schema()->columns.empty());
+  TORCH_CHECK(found == data.columns.end() || options.label_column() || is_known, data.report.file,
+              ": its column '", *found, "' looks like labels; pass --label-column ", *found,
+              ", or rename it");
 }
 
 }  // namespace bndbm

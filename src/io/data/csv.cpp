@@ -4,6 +4,8 @@
 #include "src/io/data/cells.h"
 #include "src/io/data/columns.h"
 #include "src/io/data/table.h"
+#include "src/io/data/weights.h"
+#include "src/nn/input.h"
 #include "src/storage/text.h"
 
 namespace bndbm {
@@ -12,12 +14,12 @@ namespace {
 class ValueReader final : public RowReader {
  public:
   ValueReader(const Outline& outline, const Roles& roles, char separator, bool has_header,
-              bool keep_text)
+              Reading reading)
       : outline_(outline),
         roles_(roles),
         separator_(separator),
         has_header_(has_header),
-        keep_text_(keep_text),
+        reading_(reading),
         starts_with_value_(std::ranges::count(roles.values, 0U) > 0),
         values_(outline.cells, separator) {}
 
@@ -38,6 +40,8 @@ class ValueReader final : public RowReader {
                   rows_ == 0 && !has_header_
                       ? ", or pass --header if that line names the columns"
                       : ", or name its column with --label-column or --id-column");
+      TORCH_CHECK(reading_ != Reading::Trial || values_.last() <= 1 + kRoundingOfAValue,
+                  "a column needs a type");
       if (cell[0] >= 'A' && !spellings.contains(static_cast<int64_t>(index))) {
         if (const auto spelling = spelling_of(cell)) {
           spellings[static_cast<int64_t>(index)] = *spelling;
@@ -47,10 +51,14 @@ class ValueReader final : public RowReader {
     if (roles_.labels) {
       text[*roles_.labels].push_back(as_name(cells[*roles_.labels]));
     }
+    if (roles_.weights) {
+      weights.push_back(weight_of(cells[*roles_.weights], line, *roles_.weights));
+    }
     if (roles_.ids && roles_.ids != roles_.labels) {
       text[*roles_.ids].push_back(without_guard(cells[*roles_.ids]));
     }
-    for (size_t index = 0; keep_text_ && index < roles_.ignored.size(); ++index) {
+    for (size_t index = 0; reading_ == Reading::WithText && index < roles_.ignored.size();
+         ++index) {
       text[roles_.ignored[index]].push_back(without_guard(cells[roles_.ignored[index]]));
     }
     ++rows_;
@@ -61,12 +69,14 @@ class ValueReader final : public RowReader {
   void restart() override {
     values_ = Values(outline_.cells, separator_);
     text.clear();
+    weights.clear();
     rows_ = 0;
   }
 
   [[nodiscard]] at::Tensor values() const { return values_.finish().view({rows_, -1}); }
 
   std::map<size_t, Cells> text;
+  std::vector<double> weights;
   decltype(Schema::spellings) spellings;
 
  private:
@@ -74,7 +84,7 @@ class ValueReader final : public RowReader {
   const Roles& roles_;
   char separator_;
   bool has_header_;
-  bool keep_text_;
+  Reading reading_;
   bool starts_with_value_;
   Values values_;
   int64_t rows_ = 0;
@@ -82,20 +92,23 @@ class ValueReader final : public RowReader {
 
 }  // namespace
 
-Table parse_csv(std::string_view text, const ReadOptions& options, bool keep_text) {
-  Records records(text);
+Table parse_csv(const Bytes& file, const ReadOptions& options, Reading reading) {
+  Records records(file);
   const Outline outline = outline_of(records);
   Table table;
   Dataset& data = table.data;
   table.header = read_heading(records, outline, options, data.report);
   const Roles roles = roles_of(table.header, outline, options);
-  ValueReader reader(outline, roles, records.separator(), !table.header.empty(), keep_text);
+  ValueReader reader(outline, roles, records.separator(), !table.header.empty(), reading);
   read_body(records, outline.width, reader, data.report);
 
   data.rows = reader.values();
   data.schema.spellings = reader.spellings;
   table.value_places = roles.values;
-  if (keep_text) {
+  if (roles.weights) {
+    data.weights = at::tensor(reader.weights);
+  }
+  if (reading == Reading::WithText) {
     table.text = reader.text;
   }
   const auto name_of = [&](size_t column) { return table.header[column]; };
@@ -109,11 +122,7 @@ Table parse_csv(std::string_view text, const ReadOptions& options, bool keep_tex
   if (roles.ids) {
     data.index_name = name_of(*roles.ids);
     data.row_names = std::move(reader.text[*roles.ids]);
-    if (const std::string last = lower_case(data.row_names.back());
-        last == "total" || last == "sum") {
-      data.report.warnings.push_back("its last row, '" + data.row_names.back() +
-                                     "', is taken as data; if it sums the others, remove it");
-    }
+    doubt_last_row(data.row_names.back(), data.report);
     if (!options.schema() && !options.id_column()) {
       data.report.warnings.push_back("its first column, '" + data.index_name +
                                      "', is taken as ids; if it holds values, rename it");

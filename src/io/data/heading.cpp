@@ -9,19 +9,6 @@ namespace {
 
 bool is_word(const std::string& cell) { return spelling_of(cell).has_value(); }
 
-// Names are text. They may also be the numbers that pandas gives to unnamed columns: 0, 1, 2...
-bool are_names(const Cells& cells) {
-  int64_t counted = 0;
-  for (const std::string& cell : cells) {
-    if (!cell.empty() && !is_text(cell) && !is_word(cell) && cell != std::to_string(counted++)) {
-      return false;
-    }
-  }
-  // "0,1" alone could be either, and is taken as data.
-  return counted == 0 || (std::ranges::none_of(cells, is_word) &&
-                          (counted > 2 || (cells[0].empty() && counted + 1 == std::ssize(cells))));
-}
-
 class HeadingReader {
  public:
   HeadingReader(const Outline& outline, const ReadOptions& options)
@@ -49,41 +36,14 @@ class HeadingReader {
     TORCH_CHECK(!header_.empty() || too_many_names_ == 0, "its rows have ", outline_.width,
                 " cells, but the header has ", too_many_names_,
                 "; give each row a cell for each name");
-    return widened();
+    return outline_.names_from(header_);
   }
 
  private:
-  // R's write.table gives the column of row names no header cell.
-  [[nodiscard]] bool fits(const Cells& cells) const {
-    const bool has_stray_separator = cells.size() == outline_.width + 1 && cells.back().empty();
-    return cells.size() == outline_.width || has_stray_separator ||
-           (cells.size() + 1 == outline_.width && cells.size() > 1);
-  }
-
-  [[nodiscard]] Cells widened() const {
-    Cells names = c10::fmap(header_, as_name);
-    if (names.size() + 1 == outline_.width && outline_.used == outline_.width && !names.empty()) {
-      names.insert(names.begin(), "");
-    }
-    names.resize(names.empty() ? 0 : outline_.width);
-    return names;
-  }
-
   [[nodiscard]] bool names_the_schema(const Cells& cells) const {
     const auto& schema = options_.schema();
     return schema && !schema->columns.empty() &&
            !std::ranges::search(cells, schema->columns).empty();
-  }
-
-  // Text that leaves most of a table's columns empty, or a comment.
-  [[nodiscard]] bool is_caption(const Cells& cells) const {
-    const size_t count = filled(cells);
-    const bool is_short =
-        count == 1 ? outline_.width > 1 : count == 2 && !cells[1].empty() && outline_.used > 3;
-    // A spreadsheet's errors start with # too, but stand beside numbers.
-    const bool is_comment = cells[0].starts_with("# ") ||
-                            (cells[0].starts_with('#') && cells[0] != "#" && are_names(cells));
-    return is_text(cells[0]) && (is_short || is_comment);
   }
 
   // A title may go on with a lone number, such as a year.
@@ -92,13 +52,13 @@ class HeadingReader {
   }
 
   [[nodiscard]] bool is_header(const Cells& cells, Records following) const {
-    if (options_.header() == false || !fits(cells)) {
+    if (options_.header() == false || !outline_.fits_header(cells)) {
       return false;
     }
     if (names_the_schema(cells)) {
       return true;
     }
-    if (is_caption(cells) || continues_caption(cells)) {
+    if (outline_.is_caption(cells) || continues_caption(cells)) {
       return false;
     }
     if (options_.header() == true) {
@@ -122,14 +82,14 @@ class HeadingReader {
 
   // What looked like a header may be a title, or the names of groups of columns.
   [[nodiscard]] bool is_later_header(const Cells& cells) const {
-    if (!fits(cells) || names_the_schema(header_)) {
+    if (!outline_.fits_header(cells) || names_the_schema(header_)) {
       return false;
     }
     const bool is_all_text =
         std::ranges::count_if(cells, is_text) + 1 >= std::ssize(cells) &&
         std::ranges::count_if(cells, is_text) + std::ranges::count(cells, "") == std::ssize(cells);
     return names_the_schema(cells) ||
-           (is_all_text && !is_caption(cells) &&
+           (is_all_text && !outline_.is_caption(cells) &&
             std::set(cells.begin(), cells.end()).size() == cells.size() &&
             (filled(cells) == cells.size() || filled(header_) < filled(cells)));
   }
@@ -138,7 +98,7 @@ class HeadingReader {
     if (!header_.empty()) {
       return cells.size() < outline_.width && std::ranges::all_of(cells, is_text);
     }
-    under_caption_ = is_caption(cells) || continues_caption(cells);
+    under_caption_ = outline_.is_caption(cells) || continues_caption(cells);
     if (!under_caption_ && cells.size() > outline_.width && are_names(cells)) {
       too_many_names_ = cells.size();
       return true;
@@ -155,28 +115,67 @@ class HeadingReader {
 
 }  // namespace
 
-Outline outline_of(Records records) {
+bool are_names(const Cells& cells) {
+  int64_t counted = 0;
+  for (const std::string& cell : cells) {
+    if (!cell.empty() && !is_text(cell) && !is_word(cell) && cell != std::to_string(counted++)) {
+      return false;
+    }
+  }
+  // "0,1" alone could be either, and is taken as data.
+  return counted == 0 || (std::ranges::none_of(cells, is_word) &&
+                          (counted > 2 || (cells[0].empty() && counted + 1 == std::ssize(cells))));
+}
+
+bool Outline::fits_header(const Cells& cells) const {
+  const bool has_stray_separator = cells.size() == width + 1 && cells.back().empty();
+  return cells.size() == width || has_stray_separator ||
+         (cells.size() + 1 == width && cells.size() > 1);
+}
+
+Cells Outline::names_from(const Cells& cells) const {
+  Cells names = c10::fmap(cells, as_name);
+  if (names.size() + 1 == width && used == width && !names.empty()) {
+    names.insert(names.begin(), "");
+  }
+  names.resize(names.empty() ? 0 : width);
+  return names;
+}
+
+bool Outline::is_caption(const Cells& cells) const {
+  const size_t count = filled(cells);
+  const bool is_short = count == 1 ? width > 1 : count == 2 && !cells[1].empty() && used > 3;
+  // A spreadsheet's errors start with # too, but stand beside numbers.
+  const bool is_comment = cells[0].starts_with("# ") ||
+                          (cells[0].starts_with('#') && cells[0] != "#" && are_names(cells));
+  return is_text(cells[0]) && (is_short || is_comment);
+}
+
+Outline outline_of(Records records, bool is_typed) {
   struct Tally {
     int64_t records = 0;
     size_t used = 0;
+    int64_t last_line = 0;
   };
   std::map<size_t, Tally, std::greater<>> by_width;
   int64_t total = 0;
   for (Cells cells; records.next(cells);) {
     total += std::ssize(cells);
-    if (!std::ranges::all_of(cells, is_text)) {
+    if (is_typed || !std::ranges::all_of(cells, is_text)) {
       Tally& tally = by_width[cells.size()];
       const auto last =
           std::find_if_not(cells.rbegin(), cells.rend(), std::mem_fn(&std::string::empty));
       tally.records += last != cells.rend() ? 1 : 0;
       tally.used = std::max<size_t>(tally.used, cells.rend() - last);
+      tally.last_line = cells.rend() - last > 1 ? records.line() : tally.last_line;
     }
   }
   const auto most =
       std::ranges::max_element(by_width, {}, [](const auto& one) { return one.second.records; });
   TORCH_CHECK(most != by_width.end() && most->second.records > 0,
-              "it has no rows of numbers, or of yes and no; expected IDX, NPY or CSV data");
-  return {most->first, most->second.used, total};
+              is_typed ? "it has no rows" : "it has no rows of numbers, or of yes and no",
+              "; expected IDX, NPY or CSV data");
+  return {most->first, most->second.used, most->second.last_line, total};
 }
 
 Cells read_heading(Records& records, const Outline& outline, const ReadOptions& options,

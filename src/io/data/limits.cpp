@@ -38,7 +38,7 @@ class DataLimits {
   void check_array(const ArrayHeader& header, bool at_end) const {
     const double promised = header.file_size();
     const auto seen = static_cast<double>(size_);
-    // A mapped file comes as one piece, and may have any size.
+    // A huge mapped file comes as one piece, and may have any size.
     header.require(promised <= std::max<double>(seen, kLargestUnpackedArray),
                    "no more than 16 GiB is read from a compressed or shorter file");
     header.require(seen <= promised, "the file is longer");

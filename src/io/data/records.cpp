@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "src/storage/text.h"
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr size_t kMostCells = 1'000'000;
+constexpr int64_t kMostResidentBytes = 4 << 20;
 constexpr const char* kFormulaStarts = "=+-@\t\r";
 
 std::string_view trimmed(std::string_view text, std::string_view blanks = " \t") {
@@ -66,6 +68,10 @@ char find_separator(std::string_view text) {
 Records::Records(std::string_view text)
     : rest_(without_byte_order_mark(text)), separator_(find_separator(text)) {}
 
+Records::Records(const Bytes& file) : Records(file.view) {
+  resident_ = file.is_mapped ? rest_.data() : nullptr;
+}
+
 void Records::read_quoted(std::string& cell) {
   while (rest_.starts_with('"')) {
     const size_t end = rest_.find('"', 1);
@@ -108,6 +114,9 @@ bool Records::next(Cells& cells) {
   if (rest_.empty()) {
     return false;
   }
+  if (resident_ != nullptr && rest_.data() - resident_ > kMostResidentBytes) {
+    release_pages({std::exchange(resident_, rest_.data()), rest_.data()});
+  }
   cells.clear();
   record_line_ = next_line_;
   const std::string_view start = rest_;
@@ -127,9 +136,11 @@ size_t filled(const Cells& cells) {
 }
 
 std::string text_cell(std::string_view text) {
-  const bool is_number =
-      text.find_first_not_of("0123456789.", text.starts_with('-') ? 1 : 0) == kNowhere;
-  std::string cell = !is_number && text.find_first_of(kFormulaStarts) == 0 ? "'" : "";
+  // No number is a formula, nor are signs alone.
+  const std::string_view digits = text.substr(text.find_first_of("+-") == 0 ? 1 : 0);
+  const bool is_harmless = digits.find_first_not_of("0123456789.,") == kNowhere ||
+                           finite_number(digits) || text.find_first_not_of("+-") == kNowhere;
+  std::string cell = text.find_first_of(kFormulaStarts) == 0 && !is_harmless ? "'" : "";
   for (const char c : text) {
     cell.append(c == '"' ? 2 : 1, c);
   }

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "src/storage/file.h"
+
 namespace bndbm {
 
 using Cells = std::vector<std::string>;
@@ -14,6 +16,8 @@ class Records {
  public:
   /// Finds the separator: a tab, semicolon, comma, bar or run of spaces.
   explicit Records(std::string_view text);
+  /// What has been read of a mapped `file` does not stay in memory.
+  explicit Records(const Bytes& file);
 
   /// Reads the next record, unquoted and trimmed. A blank line has no cells. Returns false at the
   /// end.
@@ -29,6 +33,7 @@ class Records {
   void read_quoted(std::string& cell);
 
   std::string_view rest_;
+  const char* resident_ = nullptr;  // Of a mapped file, where the pages in memory begin.
   char separator_;
   int64_t next_line_ = 1;
   int64_t record_line_ = 0;

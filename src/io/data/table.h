@@ -14,11 +14,18 @@ struct Table {
   std::map<size_t, Cells> text = {};      ///< Its other columns by their places, if they are kept.
 };
 
-/// `read_data`, which with `keep_text` also keeps the columns that are no values.
-Table read_table(const std::filesystem::path& path, const ReadOptions& options, bool keep_text);
+enum class Reading : uint8_t {
+  Values,
+  WithText,  ///< Also keeps the columns that are no values.
+  Trial,     ///< Gives up at a table's first gap or value above 1.
+};
+
+/// `read_data` for a file whose columns are units. `read_table` of its path names it in errors.
+Table parse_table(const Bytes& file, const ReadOptions& options, Reading reading);
+Table read_table(const std::filesystem::path& path, const ReadOptions& options, Reading reading);
 
 /// A table of numbers in delimited text, as spreadsheets, pandas and R save it. Its values are not
 /// yet scaled or checked.
-Table parse_csv(std::string_view text, const ReadOptions& options, bool keep_text);
+Table parse_csv(const Bytes& file, const ReadOptions& options, Reading reading);
 
 }  // namespace bndbm

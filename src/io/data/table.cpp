@@ -1,9 +1,11 @@
+#include "src/io/data/table.h"
+
 #include <ATen/ATen.h>
 
 #include "src/io/data/arrays.h"
 #include "src/io/data/limits.h"
 #include "src/io/data/scale.h"
-#include "src/io/data/table.h"
+#include "src/io/data/weights.h"
 #include "src/nn/input.h"
 
 namespace bndbm {
@@ -12,6 +14,10 @@ namespace {
 Table from_array(const at::Tensor& array, const ReadOptions& options) {
   TORCH_CHECK(!options.label_column() && !options.id_column(),
               "only CSV has named columns; leave out the columns of labels and ids");
+  TORCH_CHECK(options.types().empty() && options.ignore().empty(),
+              "only CSV has named columns; leave out --types and --ignore");
+  TORCH_CHECK(!weight_column(options), "--weights: there is no file ", *weight_column(options),
+              ", and only CSV has named columns");
   TORCH_CHECK(array.dim() >= 2, "expected rows of values, but its shape is ", array.sizes(),
               "; is this a file of labels? Save a single column as [rows, 1]");
   Table table;
@@ -54,30 +60,28 @@ void doubt_first_line(Table& table, const ReadOptions& options) {
 
 }  // namespace
 
-Table read_table(const std::filesystem::path& path, const ReadOptions& options, bool keep_text) {
-  return about_file(path, [&] {
-    const Bytes bytes = read_file(path, data_limits());
-    const at::Tensor array = parse_array(bytes);
-    Table table =
-        array.defined() ? from_array(array, options) : parse_csv(bytes.view, options, keep_text);
-    Dataset& data = table.data;
-    data.report.file = path.string();
-    data.schema.columns = data.columns;
-    data.schema.image_shape = data.image_shape;
-    apply_scale(data, array.defined(), options);
-    if (!array.defined() && !options.header()) {
-      doubt_first_line(table, options);
-    }
-    if (const auto& range = options.range()) {
-      check_width(data.rows.width(), options.width().value_or(data.rows.width()));
-      data.rows = data.rows.checked(*range, data.columns);
-    }
-    return table;
-  });
+Table parse_table(const Bytes& file, const ReadOptions& options, Reading reading) {
+  const at::Tensor array = parse_array(file);
+  Table table = array.defined() ? from_array(array, options) : parse_csv(file, options, reading);
+  Dataset& data = table.data;
+  data.schema.columns = data.columns;
+  data.schema.image_shape = data.image_shape;
+  apply_scale(data, array.defined(), options);
+  if (!array.defined() && !options.header()) {
+    doubt_first_line(table, options);
+  }
+  if (const auto& range = options.range()) {
+    check_width(data.rows.width(), options.width().value_or(data.rows.width()));
+    data.rows = data.rows.checked(*range, data.columns);
+  }
+  return table;
 }
 
-Dataset read_data(const std::filesystem::path& path, const ReadOptions& options) {
-  return read_table(path, options, /*keep_text=*/false).data;
+Table read_table(const std::filesystem::path& path, const ReadOptions& options, Reading reading) {
+  Table table = about_file(
+      path, [&] { return parse_table(read_file(path, data_limits()), options, reading); });
+  table.data.report.file = path.string();
+  return table;
 }
 
 }  // namespace bndbm
