@@ -36,7 +36,7 @@ def compare(program: Path, rows: Tensor) -> list[tuple[str, float, float]]:
         np.save(files[1], rows.byte().numpy())
         model, features = Path(folder, "model.pt"), Path(folder, "features.npy")
         commands: dict[str, list[str | Path]] = {
-            "One epoch": [program, "train", "--epochs", "1", "--out", model],
+            "One epoch": [program, "train", "--epochs", "1", "--tuning", "off", "--out", model],
             "Features": [program, "features", model, "--out", features],
         }
         table = []
@@ -58,7 +58,7 @@ def print_ranks(program: Path, rows: Tensor) -> None:
     def train(launch: list[str], batch: int) -> Any:
         files = [f"{folder}/rows.npy", "--out", f"{folder}/model.pt"]
         options = f"--epochs {epochs} --batch-size {batch} --chains {batch} --threads 1 --json"
-        command = [*launch, str(program), "train", *files, *options.split()]
+        command = [*launch, str(program), "train", *files, *options.split(), "--tuning", "off"]
         done = subprocess.run(command, check=True, capture_output=True, env=os.environ | allow_root)
         return json.loads(done.stdout)
 

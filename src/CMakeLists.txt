@@ -22,22 +22,22 @@ bndbm_add_folder(${readers} io/typed alignment bins codec heading notation profi
 bndbm_add_folder(${readers} io/bayes reader states tokens writer)
 
 bndbm_add_folder(bndbm_objects engine
-  annealing bernoulli dense enumeration gaps machine softmax sweep tempering units)
+  annealing bernoulli dense enumeration gaps hops ladder machine softmax sweep tempering units)
 bndbm_add_folder(bndbm_objects inference clamped energy partition)
 bndbm_add_folder(bndbm_objects nn
-  classes classifier complete dbm description fold input layer layer_choice layout recipe rows
-  schema)
-bndbm_add_folder(bndbm_objects training adam ascent checkpoint divergence finetune gradients group
-  group_ascent loop negative_phase pretraining statistics trainer)
-bndbm_add_folder(bndbm_objects directed description importance
+  classes classifier complete dbm description fold health input layer layer_choice layout recipe
+  reservoir rows schema)
+bndbm_add_folder(bndbm_objects training adam ascent checkpoint directions divergence finetune gradients group
+  group_ascent linear_start logistic loop negative_phase plan pretraining rare_classes statistics trainer trajectory verdict watch)
+bndbm_add_folder(bndbm_objects directed description importance watched
   bayes/elimination bayes/graph bayes/learning bayes/network bayes/posterior bayes/sampling
   gaussian/estimators gaussian/learning gaussian/network
   sbn/exact sbn/learning sbn/network sbn/passes)
-bndbm_add_folder(bndbm_objects measures controls couplings directed health likelihood probe)
+bndbm_add_folder(bndbm_objects measures controls couplings directed health likelihood mixing probe)
 bndbm_add_folder(bndbm_objects io
   data histograms model pictures report script_directed script_source torchscript)
 bndbm_add_folder(bndbm_objects workflow
-  completion defaults given inputs journal log outputs samples scores)
+  completion defaults given inputs journal log outputs samples scores search)
 
 add_library(bndbm SHARED)
 add_library(bndbm::bndbm ALIAS bndbm)

@@ -6,20 +6,21 @@ add_executable(bndbm_tests)
 bndbm_configure_glue(bndbm_tests)
 bndbm_add_folder(bndbm_tests support learners main oracle process support)
 bndbm_add_folder(bndbm_tests torch_ops element_test kernels_test)
-bndbm_add_folder(bndbm_tests engine groups_test spins_test)
+bndbm_add_folder(bndbm_tests engine groups_test ladder_test spins_test)
 bndbm_add_folder(bndbm_tests inference energy_test partition_test)
 bndbm_add_folder(bndbm_tests nn classifier_test complete_test dbm_test)
 bndbm_add_folder(bndbm_tests training
-  checkpoint_test finetune_test gradients_test group_test trainer_test)
+  checkpoint_test finetune_test gradients_test group_test trainer_test trajectory_test tuning_test)
 bndbm_add_folder(bndbm_tests measures measures_test)
 bndbm_add_folder(bndbm_tests directed bayes_test gaussian_test sbn_test)
 bndbm_add_folder(bndbm_tests io
   bif_test damage_test data_test formats_test fuzz_test model_test typed_test)
-bndbm_add_folder(bndbm_tests workflow alignments_test labels_test rows_test scale_test tables_test)
+bndbm_add_folder(bndbm_tests workflow alignments_test labels_test rows_test scale_test search_test
+  tables_test)
 bndbm_add_folder(bndbm_tests compatibility fixtures_test)
 if(BNDBM_BUILD_PROGRAM)
   bndbm_add_folder(bndbm_tests cli classify_test directed_test interruption_test program_test
-    streams_test tables_test)
+    streams_test tables_test tuning_test)
   add_dependencies(bndbm_tests bndbm_program)
   if(Python3_FOUND)
     add_test(NAME Docs.MatchTheCode

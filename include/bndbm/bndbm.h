@@ -14,6 +14,7 @@
 #include <bndbm/measures/directed.h>
 #include <bndbm/measures/health.h>
 #include <bndbm/measures/likelihood.h>
+#include <bndbm/measures/mixing.h>
 #include <bndbm/measures/probe.h>
 #include <bndbm/names.h>
 #include <bndbm/nn/classes.h>
@@ -31,3 +32,4 @@
 #include <bndbm/workflow/inputs.h>
 #include <bndbm/workflow/journal.h>
 #include <bndbm/workflow/outputs.h>
+#include <bndbm/workflow/search.h>

@@ -29,11 +29,14 @@ inline const Names<Schedule> kScheduleNames{
 inline const Names<NegativePhase> kPhaseNames{{"pcd", NegativePhase::Persistent},
                                               {"cd", NegativePhase::Contrastive},
                                               {"cd-prob", NegativePhase::Probabilities},
-                                              {"tempering", NegativePhase::Tempering}};
+                                              {"tempering", NegativePhase::Tempering},
+                                              {"trajectory", NegativePhase::Trajectory}};
 inline const Names<Estimator> kEstimatorNames{{"reparameterization", Estimator::Reparameterization},
                                               {"bonnet-price", Estimator::BonnetPrice}};
-inline const Names<Method> kMethodNames{
-    {"auto", Method::Auto}, {"exact", Method::Exact}, {"ais", Method::Ais}};
+inline const Names<Method> kMethodNames{{"auto", Method::Auto},
+                                        {"exact", Method::Exact},
+                                        {"ais", Method::Ais},
+                                        {"trajectory", Method::Trajectory}};
 inline const Names<Completion> kCompletionNames{{"gibbs", Completion::Gibbs},
                                                 {"mean-field", Completion::MeanField}};
 

@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 import boltzmann
+import tuning
 import typed
 import uses
 from lab import NAMES, Lab
@@ -17,7 +18,8 @@ TABLES = {
     "paper": boltzmann.paper_table,
     "accuracy": boltzmann.accuracy_table,
     "likelihood": boltzmann.likelihood_table,
-    "defaults": boltzmann.defaults_table,
+    "auto": tuning.auto_table,
+    "defaults": tuning.defaults_table,
     "finetune": uses.finetune_table,
     "completion": uses.completion_table,
     "tables": typed.tables_table,

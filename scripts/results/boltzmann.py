@@ -27,8 +27,7 @@ LIKELIHOOD_SETTINGS = {
 
 
 def ais_table(lab: Lab) -> Table:
-    models = list(product(["dna", "mnist", "caltech"], ["16", "16,50", "10,50,6"]))
-    long = "--method ais --chains 2000 --temperatures 3000"
+    models = list(product(["mnist", "caltech"], ["16", "16,50", "10,50,6"]))
     short = [f"--method ais --chains 100 --temperatures 1000 --seed {seed}" for seed in range(20)]
 
     def evaluate(model: tuple[str, str], options: str) -> Result:
@@ -41,27 +40,21 @@ def ais_table(lab: Lab) -> Table:
         for data, _ in models
     }
     found = lab.each(evaluate, product(models, ["--method exact"]))
-    found |= lab.each(evaluate, product(models, [long, *short]))
-    table = [["data", "layers", "exact log Z", "AIS", "reverse", "within 1 s.e.", "within 2"]]
+    found |= lab.each(evaluate, product(models, short))
+    table = [["data", "layers", "exact log Z", "mean error", "worst", "within 1 s.e.", "within 2"]]
     for model in models:
         truth = found[model, "--method exact"]["log_z"]
+        errors = [found[model, s]["log_z"] - truth for s in short]
         misses = [
-            abs(found[model, s]["log_z"] - truth) / found[model, s]["log_z_error"] for s in short
+            abs(e) / found[model, s]["log_z_error"] for e, s in zip(errors, short, strict=True)
         ]
-        run = found[model, long]
-        errors = [
-            f"{run[k] - truth:+.3f} ± {run[k + '_error']:.3f}" for k in ("log_z", "reverse_log_z")
+        figures = [
+            f"{truth:.2f}",
+            f"{statistics.mean(errors):+.2f}",
+            f"{max(errors, key=abs):+.2f}",
         ]
         covered = [str(sum(miss < limit for miss in misses)) for limit in (1, 2)]
-        table.append(
-            [
-                NAMES.get(model[0], model[0]),
-                model[1].replace(",", "-"),
-                f"{truth:.2f}",
-                *errors,
-                *covered,
-            ]
-        )
+        table.append([NAMES[model[0]], model[1].replace(",", "-"), *figures, *covered])
     return table
 
 
@@ -168,22 +161,4 @@ def likelihood_table(lab: Lab) -> Table:
                 f"{run['seconds']:.0f}",
             ]
         )
-    return table
-
-
-def defaults_table(lab: Lab) -> Table:
-    epochs = {"mnist": 1, "fashion": 1, "caltech": 15, "dna": 43, "mushrooms": 30, "nltcs": 4}
-    seeds = range(5)
-
-    def evaluate(data: str, seed: int) -> Result:
-        quick = "--temperatures 1500 --chains 32 --samples 1"
-        return lab.evaluate(data, f"--epochs {epochs[data]} --seed {seed}", quick)
-
-    found = lab.each(evaluate, product(epochs, seeds))
-    table = [["data", "epochs", "bound, seeds 0 to 4", "independent columns"]]
-    for data, count in epochs.items():
-        runs = [found[data, seed] for seed in seeds]
-        bounds = ", ".join(f"{min(run['bound'], run['reverse_bound']):.1f}" for run in runs)
-        independent = max(run["independent_log_likelihood"] for run in runs)
-        table.append([NAMES.get(data, data), str(count), bounds, f"{independent:.1f}"])
     return table

@@ -19,7 +19,7 @@ Result = dict[str, Any]
 Table = list[list[str]]
 
 NAMES = {"mnist": "MNIST", "fashion": "Fashion-MNIST", "caltech": "Caltech"}
-TABULAR = ["dna", "mushrooms", "nltcs"]
+TABULAR = ["nltcs", "baudio", "bnetflix", "pumsb_star", "dna", "bbc", "mushrooms", "genomes"]
 
 OUTPUTS = {"train": ".pt", "finetune": ".pt", "predict": ".npy", "complete": ".npy"}
 
@@ -77,8 +77,9 @@ class Lab:
         result: Result = json.loads(kept.read_text())
         return result
 
-    def train(self, data: str, options: str) -> Result:
-        return self.run(["train", self.rows(data, "train")], options)
+    def train(self, data: str, options: str, *, tuning: bool = False) -> Result:
+        switch = "" if tuning else " --tuning off"
+        return self.run(["train", self.rows(data, "train")], options + switch)
 
     def probe(self, data: str, training: str, options: str = "") -> Result:
         model = self.train(data, training)

@@ -107,7 +107,7 @@ def family_row(lab: Lab, name: str) -> Result:
     for path, part in zip(paths, [train, test], strict=True):
         path.write_text("".join(f">s\n{''.join(row)}\n" for row in part))
     model = lab.run(["train", str(paths[0])], "")
-    scores = lab.run(["evaluate", model["out"], str(paths[1])], "--temperatures 5000")
+    scores = lab.run(["evaluate", model["out"], str(paths[1])], "--temperatures 2000")
     out = lab.run(["sample", model["out"]], f"--count {len(train)}", ".fasta")["out"]
     alphabet = np.unique(letters)
     whole, *halves = (

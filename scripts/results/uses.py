@@ -44,7 +44,9 @@ def finetune_table(lab: Lab) -> Table:
 
     def score(cell: tuple[str, str, int], seed: int, trained: bool) -> Result:
         source = start(cell, trained)
-        options = f"{FINETUNING[cell][0 if trained else -1]} --validation 0 --seed {seed}"
+        options = (
+            f"{FINETUNING[cell][0 if trained else -1]} --validation 0 --tuning off --seed {seed}"
+        )
         tuned = lab.run(["finetune", source["out"], *files[cell, seed]], options)
         rows, truth = lab.labelled(cell[0], "test")
         found = lab.run(["predict", tuned["out"], rows, "--labels", truth], "")
@@ -103,7 +105,7 @@ def sbn_table(lab: Lab) -> Table:
 
     def evaluate(name: str) -> Result:
         train, test, options, _ = forms[name]
-        model = lab.run(["train", *train], f"--model sbn {options}")
+        model = lab.run(["train", *train], f"--model sbn {options} --tuning off")
         return model | lab.run(["evaluate", model["out"], *test], "--samples 1000")
 
     forms = {

@@ -100,6 +100,18 @@ template void Arguments::number(Text, std::optional<int64_t>&, double, double, T
 template void Arguments::number(Text, std::optional<double>&, double, double, Text);
 template void Arguments::number(Text, std::vector<int64_t>&, double, double, Text);
 
+bool Arguments::has(const std::string& name) const { return app_.count(name) > 0; }
+
+void Arguments::sizes(const std::string& name, std::vector<int64_t>& target, bool& is_auto,
+                      const std::string& help) {
+  number(name, target, 0, 1e6, help);
+  app_.get_option(name)->type_name("N,N|auto")->transform([&is_auto](const std::string& word) {
+    const bool names_auto = CLI::detail::to_lower(word) == "auto";
+    is_auto |= names_auto;
+    return names_auto ? "1" : word;
+  });
+}
+
 void Arguments::output(std::string& target, const std::vector<std::string>& extensions,
                        const std::string& help) {
   const std::string list = fmt::format("{}", fmt::join(extensions, " or "));

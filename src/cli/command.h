@@ -17,6 +17,7 @@ namespace bndbm::cli {
 
 using Json = nlohmann::ordered_json;
 
+inline const Names<bool> kSwitchNames{{"on", true}, {"off", false}};
 inline const std::vector<std::string> kModelExtensions{".pt", ".safetensors"};
 
 /// Options that contradict each other are a c10::ValueError, here as in the library: exit status 2.
@@ -75,6 +76,7 @@ class Arguments {
   [[nodiscard]] Arguments section(const std::string& heading) const {
     return Arguments(app_, heading);
   }
+  [[nodiscard]] bool has(const std::string& name) const;
   /// The name of an option of this section that the command line has.
   [[nodiscard]] std::optional<std::string> first_given() const;
 
@@ -89,6 +91,9 @@ class Arguments {
   template <typename T>
   void number(const std::string& name, T& target, double least, double most,
               const std::string& help);
+  /// Sizes from 0 to a million, or the word `auto`.
+  void sizes(const std::string& name, std::vector<int64_t>& target, bool& is_auto,
+             const std::string& help);
   /// The required `--out`, whose extension must be one of `extensions`.
   void output(std::string& target, const std::vector<std::string>& extensions,
               const std::string& help);

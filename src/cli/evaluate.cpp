@@ -5,22 +5,30 @@ namespace {
 
 Json likelihood_json(const Likelihood& found) {
   const bool exact = found.method == Method::Exact && found.hidden_sum_is_exact;
-  Json result{{"method", name_of(kMethodNames, found.method)},
-              {"log_z", found.log_z.value},
-              {"log_z_error", found.log_z.error},
-              {"bound", found.bound},
-              {"log_likelihood", found.log_likelihood},
-              {"log_likelihood_kind", exact ? "exact"
-                                      : found.hidden_sum_is_exact
-                                          ? "estimate: AIS for log Z"
-                                          : "estimate: importance sampling over hidden states"},
-              {"independent_log_likelihood", found.independent}};
+  Json result{
+      {"method", name_of(kMethodNames, found.method)},
+      {"log_z", found.log_z.value},
+      {"log_z_error", found.log_z.error},
+      {"bound", found.bound},
+      {"log_likelihood", found.log_likelihood},
+      {"log_likelihood_kind", exact ? "exact"
+                              : found.hidden_sum_is_exact
+                                  ? found.method == Method::Ais ? "estimate: AIS for log Z"
+                                                                : "estimate: the ladder for log Z"
+                                  : "estimate: importance sampling over hidden states"},
+      {"independent_log_likelihood", found.independent}};
   if (const auto& reverse = found.reverse_log_z) {
     result.update({{"effective_samples", found.log_z.effective_samples},
                    {"reverse_log_z", reverse->value},
                    {"reverse_log_z_error", reverse->error},
                    {"reverse_effective_samples", reverse->effective_samples},
                    {"reverse_bound", found.bound + found.log_z.value - reverse->value}});
+  }
+  for (const auto& [name, log_z] :
+       {std::pair("trajectory_log_z", found.trajectory_log_z), {"ais_log_z", found.ais_log_z}}) {
+    if (log_z) {
+      result.update({{name, log_z->value}, {std::string(name) + "_error", log_z->error}});
+    }
   }
   result["warnings"] = found.warnings();
   return result;

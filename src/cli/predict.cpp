@@ -33,7 +33,9 @@ class Predict : public Command {
     if (has_labels) {
       result["accuracy"] =
           100 * guesses.eq(truth).masked_select(truth != kMissing).mean(at::kDouble).item<double>();
-      for (const at::Tensor& row : confusion_matrix(truth, guesses, std::ssize(classes)).unbind()) {
+      const at::Tensor confusion = confusion_matrix(truth, guesses, std::ssize(classes));
+      result["recall"] = recalls(confusion);
+      for (const at::Tensor& row : confusion.unbind()) {
         result["confusion_matrix"].push_back(
             c10::ArrayRef(row.const_data_ptr<int64_t>(), row.numel()).vec());
       }

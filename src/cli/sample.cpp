@@ -29,8 +29,12 @@ class Sample : public Command {
                                             : Rows());
     }
     Json result{{"out", out_}, {"count", write_samples(model, out_, options_)}};
-    if (std::holds_alternative<DBM>(model)) {
+    if (const DBM* dbm = std::get_if<DBM>(&model)) {
       result["steps"] = options_.steps();
+      if (const auto warning = mixing(*dbm, options_.steps()).warning()) {
+        warn(*warning);
+        result["warnings"].push_back(*warning);
+      }
     }
     return result;
   }

@@ -1,6 +1,7 @@
 // Annealed importance sampling (Neal, 2001), in both directions.
 #include <ATen/ATen.h>
 
+#include "src/engine/hops.h"
 #include "src/engine/partition.h"
 #include "src/engine/tempering.h"
 
@@ -15,40 +16,47 @@ int64_t checked_chains(const Machine& machine, const AisOptions& options) {
   for (const at::Tensor& weight : machine.weights()) {
     weights += weight.numel();
   }
+  // Hops make each chain dearer, and better.
+  const int64_t most = is_narrow(machine) ? 200 : 1000;
   const int64_t chains =
-      options.chains().value_or(std::clamp<int64_t>(kWeightsInAllChains / weights, 100, 1000));
+      options.chains().value_or(std::clamp<int64_t>(kWeightsInAllChains / weights, 100, most));
   TORCH_CHECK(chains >= 2 && options.temperatures() >= 1,
               "AIS needs at least 2 chains and 1 temperature, got ", chains, " and ",
               options.temperatures());
   return chains;
 }
 
-double base_log_partition(const Machine& machine) {
-  const Tensors base = machine.base_signals();
-  double total = 0;
-  for (size_t layer = 0; layer < base.size(); ++layer) {
-    const at::Tensor signal = base[layer].to(at::kDouble).unsqueeze(0);
-    total += machine.units[layer]->log_normalizer(signal).item<double>();
+at::Tensor annealing_weights(const Machine& machine, Tensors states, const at::Tensor& betas,
+                             RandomKey key) {
+  at::Tensor log_weights = at::zeros({states[0].size(0)}, betas.options().dtype(at::kDouble));
+  if (is_narrow(machine)) {
+    Machine warm = machine.tempered(betas[0].item<double>());
+    for (int64_t step = 1; step < betas.size(0); ++step) {
+      log_weights -= warm.marginal(states, 1);
+      warm = machine.tempered(betas[step].item<double>());
+      log_weights += warm.marginal(states, 1);
+      states = moved(warm, states, 1, key.fork(step));
+    }
+    return log_weights;
   }
-  return total;
+  Sweep chains(machine, std::move(states));
+  for (int64_t step = 1; step < betas.size(0); ++step) {
+    log_weights +=
+        log_density(machine, chains, betas[step]) - log_density(machine, chains, betas[step - 1]);
+    chains.pass(key.fork(step), betas[step]);
+  }
+  return log_weights;
 }
 
 LogPartition anneal(const Machine& machine, Tensors states, int64_t temperatures,
                     Direction direction, RandomKey key) {
   const at::Tensor rising = at::linspace(0, 1, temperatures + 1, states[0].options());
-  const at::Tensor betas = direction == Direction::ToModel ? rising : rising.flip(0);
-  at::Tensor log_weights = at::zeros({states[0].size(0)}, betas.options().dtype(at::kDouble));
-  Sweep chains(machine, std::move(states));
-  for (int64_t step = 1; step <= temperatures; ++step) {
-    log_weights +=
-        log_density(machine, chains, betas[step]) - log_density(machine, chains, betas[step - 1]);
-    chains.pass(key.fork(step), betas[step]);
-  }
-
+  const at::Tensor log_weights = annealing_weights(
+      machine, std::move(states), direction == Direction::ToModel ? rising : rising.flip(0), key);
   const auto count = static_cast<double>(log_weights.size(0));
   const double log_ratio = log_weights.logsumexp(0).item<double>() - std::log(count);
   const at::Tensor weights = (log_weights - log_ratio).exp();
-  return {base_log_partition(machine) + (direction == Direction::ToModel ? log_ratio : -log_ratio),
+  return {machine.base_log_partition() + (direction == Direction::ToModel ? log_ratio : -log_ratio),
           weights.std().item<double>() / std::sqrt(count),
           count / weights.square().mean().item<double>()};
 }
@@ -81,9 +89,9 @@ LogPartition reverse_ais(const Machine& machine, const at::Tensor& visible,
   const RandomKey key = RandomKey::from(generator);
   const at::Tensor rows = at::randint(visible.size(0), {chains}, generator, at::kLong);
   const Tensors values = infer(machine, visible.index_select(0, rows.to(visible.device())), 10);
-  Sweep relaxing(machine, drawn_at(machine, values, chains, key.fork(0)));
-  relaxing.gibbs(options.temperatures(), RandomKey::from(generator));
-  return anneal(machine, relaxing.states(), options.temperatures(), Direction::ToBase, key.fork(1));
+  const Tensors relaxed = moved(machine, drawn_at(machine, values, chains, key.fork(0)),
+                                options.temperatures(), RandomKey::from(generator));
+  return anneal(machine, relaxed, options.temperatures(), Direction::ToBase, key.fork(1));
 }
 
 }  // namespace bndbm::engine

@@ -24,17 +24,6 @@ double joint_states(const Machine& machine, size_t first) {
   return count;
 }
 
-// log of the sum of exp(-energy) over the layers whose parity is not `given`.
-at::Tensor sum_out(const Machine& machine, const Tensors& states, size_t given) {
-  at::Tensor total = at::zeros({}, machine.biases[0].options().dtype(at::kDouble));
-  for (size_t layer = 0; layer < machine.layers(); ++layer) {
-    total = total + (layer % 2 == given
-                         ? (states[layer] * machine.biases[layer]).sum(1, false, at::kDouble)
-                         : machine.units[layer]->log_normalizer(machine.signal(states, layer)));
-  }
-  return total;
-}
-
 // The states of every other layer from `first`, whose numbers are the digits of `numbers`.
 Tensors numbered_states(const Machine& machine, size_t first, at::Tensor numbers) {
   Tensors states(machine.layers());
@@ -62,7 +51,7 @@ at::Tensor enumerate(const Machine& machine) {
           at::arange(first, std::min(first + kRowsAtOnce, count), rows.options().dtype(at::kLong));
       part.biases[0] = rows.repeat_interleave(numbers.size(0), 0);
       const Tensors states = numbered_states(machine, given, numbers.repeat({rows.size(0)}));
-      partial.push_back(sum_out(part, states, given).view({-1, numbers.size(0)}).logsumexp(1));
+      partial.push_back(part.marginal(states, given).view({-1, numbers.size(0)}).logsumexp(1));
     }
     sums.push_back(at::stack(partial).logsumexp(0));
   }
@@ -88,7 +77,7 @@ at::Tensor sample_sum(const Machine& machine, at::TensorList proposal, int64_t s
       states[layer] = machine.units[layer]->draw(signals[layer], key.fork(sample).fork(layer));
       log_proposal = log_proposal + (states[layer] * signals[layer]).sum(1, false, at::kDouble);
     }
-    log_weights.push_back(sum_out(machine, states, 1) - log_proposal);
+    log_weights.push_back(machine.marginal(states, 1) - log_proposal);
   }
   return at::stack(log_weights).logsumexp(0) - std::log(samples);
 }

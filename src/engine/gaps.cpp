@@ -135,6 +135,14 @@ UnnormalizedLikelihood sums_with_gaps(const Machine& machine, const at::Tensor& 
           !samples && filling.rows.isnan().equal(visible.isnan())};
 }
 
+// A gap holds the means, whose entropy cancels their term.
+at::Tensor independent_log_probability(const Units& units, const at::Tensor& means,
+                                       const at::Tensor& visible) {
+  const at::Tensor signal = units.signal_for(units.inside(means.to(at::kDouble))).unsqueeze(0);
+  const at::Tensor filled = at::where(visible.isnan(), units.mean(signal), visible);
+  return filled.mv(signal[0]) + units.entropy(filled) - units.log_normalizer(signal);
+}
+
 Tensors infer_with_draws(const Machine& machine, const at::Tensor& visible, int64_t passes,
                          bool narrow, RandomKey key) {
   if (!has_gaps(machine, visible)) {

@@ -26,6 +26,10 @@ at::Tensor gap_probabilities(const Machine& machine, const at::Tensor& visible, 
 UnnormalizedLikelihood sums_with_gaps(const Machine& machine, const at::Tensor& visible,
                                       std::optional<int64_t> samples, RandomKey key);
 
+/// Each row's log-probability under independent `units` with these `means`, float64.
+at::Tensor independent_log_probability(const Units& units, const at::Tensor& means,
+                                       const at::Tensor& visible);
+
 /// Training's positive phase: each layer's values for the rows, with the gaps drawn by `passes`
 /// sweeps.
 Tensors infer_with_draws(const Machine& machine, const at::Tensor& visible, int64_t passes,

@@ -43,6 +43,19 @@ Machine Machine::tempered(double beta) const {
   return other;
 }
 
+Machine Machine::towards(const Machine& other, double share) const {
+  Machine between = other;
+  for (size_t layer = 0; layer < layers(); ++layer) {
+    between.biases[layer] = at::lerp(biases[layer], other.biases[layer], share);
+    if (layer > 0) {
+      ConnectionPointer& connection = between.connections[layer - 1];
+      connection =
+          connection->with(at::lerp(connections[layer - 1]->weight, connection->weight, share));
+    }
+  }
+  return between;
+}
+
 Machine Machine::given(const at::Tensor& visible) const {
   Machine hidden;
   hidden.units.assign(units.begin() + 1, units.end());
@@ -85,6 +98,16 @@ at::Tensor Machine::bound(const Tensors& values) const {
   return total;
 }
 
+at::Tensor Machine::marginal(const Tensors& states, size_t parity) const {
+  at::Tensor total = at::zeros({}, biases[0].options().dtype(at::kDouble));
+  for (size_t layer = 0; layer < layers(); ++layer) {
+    total =
+        total + (layer % 2 == parity ? (states[layer] * biases[layer]).sum(1, false, at::kDouble)
+                                     : units[layer]->log_normalizer(signal(states, layer)));
+  }
+  return total;
+}
+
 Tensors Machine::initial_states(int64_t count, RandomKey key) const {
   Tensors states;
   for (int64_t layer = 0; layer < std::ssize(means); ++layer) {
@@ -99,6 +122,15 @@ Tensors Machine::base_signals() const {
     signals.push_back(units[layer]->signal_for(units[layer]->inside(means.at(layer))));
   }
   return signals;
+}
+
+double Machine::base_log_partition() const {
+  const Tensors base = base_signals();
+  double total = 0;
+  for (size_t layer = 0; layer < layers(); ++layer) {
+    total += units[layer]->log_normalizer(base[layer].to(at::kDouble).unsqueeze(0)).item<double>();
+  }
+  return total;
 }
 
 }  // namespace bndbm::engine

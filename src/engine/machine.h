@@ -29,6 +29,8 @@ struct Machine {
   [[nodiscard]] Machine to(at::ScalarType dtype) const;
   /// The machine at an inverse temperature: from independent units at 0 to itself at 1.
   [[nodiscard]] Machine tempered(double beta) const;
+  /// The machine that lies a `share` of the way to another of the same layout.
+  [[nodiscard]] Machine towards(const Machine& other, double share) const;
   /// The hidden layers alone, the lowest with one bias for each row of `visible`.
   [[nodiscard]] Machine given(const at::Tensor& visible) const;
 
@@ -44,11 +46,14 @@ struct Machine {
   /// Each row's energy (Appendix A), and log Z plus its variational bound (Appendix D).
   [[nodiscard]] at::Tensor energy(const Tensors& states) const;
   [[nodiscard]] at::Tensor bound(const Tensors& values) const;
+  /// log Z plus the log-probability of the layers of one `parity`, float64. It reads no others.
+  [[nodiscard]] at::Tensor marginal(const Tensors& states, size_t parity) const;
 
   /// States of independent units with the layers' `means`.
   [[nodiscard]] Tensors initial_states(int64_t count, RandomKey key) const;
   /// The signals of such units, kept finite: the machine at infinite temperature.
   [[nodiscard]] Tensors base_signals() const;
+  [[nodiscard]] double base_log_partition() const;
 
   std::vector<UnitsPointer> units;
   std::vector<ConnectionPointer> connections;  ///< `connections[l]` joins layers l and l + 1.

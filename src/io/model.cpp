@@ -6,6 +6,7 @@
 #include "src/io/torchscript.h"
 #include "src/nn/description.h"
 #include "src/nn/layout.h"
+#include "src/nn/reservoir.h"
 #include "src/storage/file.h"
 #include "src/storage/safetensors.h"
 
@@ -15,10 +16,13 @@ namespace {
 constexpr std::array kModelKinds{"a Boltzmann machine", "a classifier", "a sigmoid belief network",
                                  "a Gaussian network"};
 
+Stored stored_form(const DBMImpl& model) { return store_with_reservoir(model); }
+Stored stored_form(const auto& model) { return store(model, describe(model)); }
+
 template <typename Impl>
 void save_model(const Impl& model, const std::filesystem::path& path,
                 const std::vector<std::string>& classes = {}) {
-  const Stored stored = store(model, describe(model));
+  const Stored stored = stored_form(model);
   write_file(path, extension_of(path) == ".safetensors"
                        ? format_safetensors(stored)
                        : format_torchscript(stored, script_source(model), classes));
@@ -63,7 +67,9 @@ AnyModel restore_model(const Stored& stored, const ParsedJson& description) {
   const std::string type = description.at("type");
   if (type == "DBM") {
     const DBMOptions options = dbm_options(description);
-    return restored<DBM>(stored, options, options.sizes());
+    DBM model = restored<DBM>(stored, options, options.sizes());
+    restore_reservoir(*model, stored, description);
+    return model;
   }
   if (type == "Classifier") {
     const ClassifierOptions options = classifier_options(description);
@@ -137,7 +143,8 @@ AnyModel load_any(const std::filesystem::path& path, at::Device device,
 
 std::string describe_file(const std::filesystem::path& path) {
   const auto [model, version] = read_model(path);
-  Json description = std::visit([](const auto& one) { return describe(*one); }, model);
+  Json description =
+      Json::parse(std::visit([](const auto& one) { return stored_form(*one); }, model).description);
   int64_t count = 0;
   for (const at::Tensor& parameter :
        std::visit([](const auto& one) { return one->parameters(); }, model)) {

@@ -41,7 +41,10 @@ def sample(self, x: Tensor) -> Tensor:
     z = self._standard(x)
     for layer in range({layers}):
         mean, log_variance = self._normal(z, layer)
-        z = mean + (log_variance.clamp(-{limit}, {limit}) / 2).exp() * torch.randn_like(mean)
+        variance = log_variance.clamp(-{limit}, {limit}).exp()
+        if layer == {layers} - 1:
+            variance = variance + self.least_variance
+        z = mean + variance.sqrt() * torch.randn_like(mean)
     return self.output_mean + self.output_std * z
 )";
 

@@ -6,6 +6,7 @@
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
+#include "src/nn/reservoir.h"
 
 namespace bndbm {
 namespace {
@@ -40,16 +41,18 @@ def _mean_field(self, w: List[Tensor], b: List[Tensor], v: Tensor) -> List[Tenso
         for layer in range(2, len(s)):
             t = self._signal(w, s, b[layer], layer)
             s[layer] = self._mean(self._normalize(t, layer, step), layer)
-    return s[1:]
+    return s
 
 def mean_field(self, v: Tensor) -> List[Tensor]:
     w, b = self._fold()
-    return self._mean_field(w, b, v)
+    return self._mean_field(w, b, v)[1:]
 )";
 
 constexpr const char* kClassifierMethods = R"(
 def forward(self, v: Tensor) -> Tensor:
-    return torch.linear(self.mean_field(v)[-1], self.head.weight, self.head.bias)
+    w, b = self._fold()
+    s = self._mean_field(w, b, v)
+    return torch.linear(s[-1], self.head.weight, self.head.bias){shortcut}
 )";
 
 constexpr const char* kDbmMethods = R"(
@@ -58,14 +61,14 @@ def forward(self, v: Tensor) -> Tensor:
 
 def reconstruct(self, v: Tensor) -> Tensor:
     w, b = self._fold()
-    return self._mean(self._down(self._mean_field(w, b, v)[0], w[0], b[0], 0), 0)
+    return self._mean(self._down(self._mean_field(w, b, v)[1], w[0], b[0], 0), 0)
 
 def sample(self, count: int, steps: int) -> Tensor:
     assert count >= 1 and steps >= 1, "expected a count and steps of 1 or more"
     w, b = self._fold()
     means = [self.visible.mean] + self._means()
     s = [self._draw_at(means[i].expand(count, -1).contiguous(), i) for i in range(len(means))]
-    for step in range(steps):
+{from_reservoir}    for step in range(steps):
         for parity in range(2):
             for layer in range(parity, len(s), 2):
                 t = self._normalize(self._signal(w, s, b[layer], layer), layer, step)
@@ -177,6 +180,23 @@ std::string method_of(const char* signature, const std::vector<Part>& parts,
   return text + fmt::format("    return {}\n\n", last);
 }
 
+// Lines that start the odd layers of `sample` at the reservoir's states.
+std::string reservoir_lines(const DBMImpl& model, const engine::Machine& machine) {
+  if (current_reservoir(model, machine) == nullptr) {
+    return "";
+  }
+  std::string text =
+      "    size = self.reservoir.size(0)\n"
+      "    kept = self.reservoir[torch.randperm(size)[torch.arange(count) % size]].to(means[0])\n";
+  int64_t first = 0;
+  for (size_t layer = 1; layer < machine.layers(); layer += 2) {
+    const int64_t end = first + machine.biases[layer].size(0);
+    text += fmt::format("    s[{}] = kept[:, {}:{}] + {}\n", layer, std::exchange(first, end), end,
+                        machine.units[layer]->range().least);
+  }
+  return text;
+}
+
 std::string mean_field_methods(const engine::Machine& machine, c10::ArrayRef<Layer> hidden,
                                const DBMOptions& options) {
   using engine::Connection;
@@ -217,6 +237,7 @@ std::string script_source(const DBMImpl& model) {
          mean_field_methods(fold(model), c10::ArrayRef(model.layers).slice(1), model.options) +
          fmt::format(fmt::runtime(kDbmMethods),
                      fmt::arg("has_energy", model.has_energy() ? "True" : "False"),
+                     fmt::arg("from_reservoir", reservoir_lines(model, fold(model))),
                      fmt::arg("no_energy", kNoEnergy));
 }
 
@@ -229,7 +250,12 @@ std::string script_source(const ClassifierImpl& model) {
              model.visible ? "self.visible.bias" : "torch.empty([0])",
              hidden_tensors(model.hidden.size(), "bias")) +
          mean_field_methods(unrolled(model), model.hidden, model.options.body()) +
-         kClassifierMethods;
+         fmt::format(
+             fmt::runtime(kClassifierMethods),
+             fmt::arg("shortcut",
+                      model.shortcut
+                          ? " + torch.linear(torch.cat(s[:-1], 1), self.shortcut.weight, None)"
+                          : ""));
 }
 
 }  // namespace bndbm

@@ -7,7 +7,7 @@ namespace bndbm {
 namespace {
 
 void check_not_annealed(Method method) {
-  TORCH_CHECK_VALUE(method != Method::Ais,
+  TORCH_CHECK_VALUE(method == Method::Auto || method == Method::Exact,
                     "a directed model has no log Z to anneal; leave out --method");
 }
 

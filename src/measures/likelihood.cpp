@@ -4,6 +4,7 @@
 #include "src/engine/gaps.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
+#include "src/nn/reservoir.h"
 
 namespace bndbm {
 namespace {
@@ -12,19 +13,55 @@ at::Tensor binary_input(const DBM& model, const at::Tensor& rows, RandomKey key)
   return drawn_input(model->options, inference_input(*model, rows), key);
 }
 
-// A gap holds the base's own means, whose entropy cancels their term.
-at::Tensor independent_log_probability(const engine::Machine& wide, const at::Tensor& rows) {
-  const engine::Units& units = *wide.units[0];
-  const at::Tensor base = wide.base_signals()[0].unsqueeze(0);
-  const at::Tensor filled = at::where(rows.isnan(), units.mean(base), rows);
-  return filled.mv(base[0]) + units.entropy(filled) - units.log_normalizer(base);
+// By over so many `nats` and by three standard errors.
+bool is_above(const LogPartition& one, const LogPartition& other, double nats = 0.5) {
+  return one.value - other.value > std::max(nats, 3 * std::hypot(one.error, other.error));
+}
+
+bool differ(const LogPartition& one, const LogPartition& other) {
+  return is_above(one, other) || is_above(other, one);
+}
+
+// A result with its method and its figures of log Z.
+Likelihood with_log_z(const DBM& model, const engine::Machine& folded, const Rows& data,
+                      const LikelihoodOptions& options, RandomKey key,
+                      const std::optional<at::Generator>& generator) {
+  constexpr double kMostBitsByDefault = 20;
+  const Method method = options.method();
+  Likelihood result;
+  if (const Reservoir* reservoir = current_reservoir(*model, folded)) {
+    result.trajectory_log_z = reservoir->log_z;
+  }
+  TORCH_CHECK(method != Method::Trajectory || result.trajectory_log_z,
+              "the model has no ladder's log Z; train it with --negative-phase trajectory, or "
+              "leave out --method");
+  if (method == Method::Exact ||
+      (method == Method::Auto && enumerated_bits(folded) <= kMostBitsByDefault)) {
+    result.log_z.value = exact_log_partition(folded);
+    return result;
+  }
+  result.method = Method::Ais;
+  result.log_z = ais(folded, options.ais(), generator);
+  if (result.trajectory_log_z) {
+    result.ais_log_z = result.log_z;
+    // AIS hardly ever errs high, so a ladder that is well below it has lost a mode.
+    if (method == Method::Trajectory ||
+        (method == Method::Auto && !is_above(result.log_z, *result.trajectory_log_z, 0))) {
+      result.method = Method::Trajectory;
+      result.log_z = *result.trajectory_log_z;
+    }
+  }
+  if (options.reverse() && result.method == Method::Ais) {
+    result.reverse_log_z = reverse_ais(folded, binary_input(model, spread_rows(data, 2000), key),
+                                       options.ais(), generator);
+  }
+  return result;
 }
 
 }  // namespace
 
 bool Likelihood::directions_disagree() const {
-  return reverse_log_z && std::abs(reverse_log_z->value - log_z.value) >
-                              std::max(0.5, 3 * std::hypot(reverse_log_z->error, log_z.error));
+  return reverse_log_z && differ(*reverse_log_z, log_z);
 }
 
 std::vector<std::string> Likelihood::warnings() const {
@@ -34,6 +71,12 @@ std::vector<std::string> Likelihood::warnings() const {
         "forward and reverse AIS disagree by {:.2f} nats, so the likelihood is uncertain by as "
         "much; raise --temperatures",
         std::abs(reverse_log_z.value().value - log_z.value)));
+  }
+  if (ais_log_z && differ(*ais_log_z, trajectory_log_z.value())) {
+    const double lead = ais_log_z->value - trajectory_log_z->value;
+    found.push_back(fmt::format("AIS puts log Z {:.2f} nats {}", std::abs(lead),
+                                lead > 0 ? "above the ladder, which has therefore missed a mode"
+                                         : "below the ladder, as it does when it misses a mode"));
   }
   if (method == Method::Ais && log_z.effective_samples < 10) {
     found.push_back(fmt::format(
@@ -45,7 +88,6 @@ std::vector<std::string> Likelihood::warnings() const {
 
 Likelihood likelihood(const DBM& model, const Rows& data, const LikelihoodOptions& options,
                       const std::optional<at::Generator>& generator) {
-  constexpr double kMostBitsByDefault = 20;
   constexpr int64_t kBoundSteps = 30;
   constexpr int64_t kRowsAtOnce = 2048;
   TORCH_CHECK(model->has_energy(), kNoEnergy);
@@ -57,19 +99,7 @@ Likelihood likelihood(const DBM& model, const Rows& data, const LikelihoodOption
               options.samples());
   const RandomKey key = RandomKey::from(generator);
 
-  Likelihood result;
-  if (options.method() == Method::Exact ||
-      (options.method() == Method::Auto && enumerated_bits(folded) <= kMostBitsByDefault)) {
-    result.log_z.value = exact_log_partition(folded);
-  } else {
-    result.method = Method::Ais;
-    result.log_z = ais(folded, options.ais(), generator);
-    if (options.reverse()) {
-      result.reverse_log_z = reverse_ais(folded, binary_input(model, spread_rows(data, 2000), key),
-                                         options.ais(), generator);
-    }
-  }
-
+  Likelihood result = with_log_z(model, folded, data, options, key, generator);
   const engine::Machine wide = folded.to(at::kDouble);
   const auto samples =
       can_sum_exactly(folded, data.size()) ? std::nullopt : std::optional(options.samples());
@@ -83,7 +113,8 @@ Likelihood likelihood(const DBM& model, const Rows& data, const LikelihoodOption
                                      [](const at::Tensor& value) { return value.to(at::kDouble); });
     result.bound += (wide.bound(values) - result.log_z.value).sum().item<double>() / count;
     result.independent +=
-        independent_log_probability(wide, rows.to(at::kDouble)).sum().item<double>() / count;
+        independent_log_probability(*folded.units[0], folded.means[0], rows).sum().item<double>() /
+        count;
     if (options.bound_only()) {
       return;
     }

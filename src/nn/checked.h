@@ -22,8 +22,10 @@ struct Dropout {
   RandomKey key;
 };
 
-Tensors mean_field(const ClassifierImpl& model, const at::Tensor& rows,
-                   const std::optional<Dropout>& dropout = {});
+/// The values of all layers, the visible one first.
+Tensors layer_values(const ClassifierImpl& model, const at::Tensor& rows,
+                     const std::optional<Dropout>& dropout = {});
+Tensors mean_field(const ClassifierImpl& model, const at::Tensor& rows);
 at::Tensor logits(const ClassifierImpl& model, const at::Tensor& rows,
                   const std::optional<Dropout>& dropout = {});
 

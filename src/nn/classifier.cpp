@@ -1,4 +1,5 @@
 #include <bndbm/nn/classifier.h>
+#include <c10/util/accumulate.h>
 
 #include <set>
 
@@ -57,8 +58,8 @@ at::Tensor rows_with_graph(const ClassifierImpl& model, const at::Tensor& visibl
 
 }  // namespace
 
-Tensors checked::mean_field(const ClassifierImpl& model, const at::Tensor& rows,
-                            const std::optional<Dropout>& dropout) {
+Tensors checked::layer_values(const ClassifierImpl& model, const at::Tensor& rows,
+                              const std::optional<Dropout>& dropout) {
   const engine::Machine machine = unrolled(model);
   at::Tensor input = differentiable_input(model, rows);
   engine::LayerHook drop;
@@ -71,14 +72,21 @@ Tensors checked::mean_field(const ClassifierImpl& model, const at::Tensor& rows,
   }
   // A lone layer has nothing to wait for.
   const bool is_lone = model.hidden.size() == 1 && machine.has_energy() && !machine.takes_gaps;
-  const Tensors values =
-      infer(machine, input, is_lone ? 1 : model.options.body().mean_field_steps(), drop);
+  return infer(machine, input, is_lone ? 1 : model.options.body().mean_field_steps(), drop);
+}
+
+Tensors checked::mean_field(const ClassifierImpl& model, const at::Tensor& rows) {
+  const Tensors values = layer_values(model, rows);
   return {values.begin() + 1, values.end()};
 }
 
 at::Tensor checked::logits(const ClassifierImpl& model, const at::Tensor& rows,
                            const std::optional<Dropout>& dropout) {
-  return model.head.ptr()->forward(mean_field(model, rows, dropout).back());
+  const Tensors values = layer_values(model, rows, dropout);
+  const at::Tensor logits = model.head.ptr()->forward(values.back());
+  return model.shortcut ? logits + model.shortcut.ptr()->forward(at::cat(
+                                       at::TensorList(values).slice(0, values.size() - 1), 1))
+                        : logits;
 }
 
 ClassifierImpl::ClassifierImpl(ClassifierOptions options) : options(std::move(options)) {
@@ -131,6 +139,22 @@ void ClassifierImpl::reset() {
     hidden.emplace_back(register_module(layer_name(index), Layer(layer_options(body, index))));
   }
   head = register_module("head", torch::nn::Linear(body.sizes().back(), distinct.size()));
+  shortcut = nullptr;
+  if (options.shortcuts()) {
+    add_shortcuts();
+  }
+}
+
+void ClassifierImpl::add_shortcuts() {
+  if (options.shortcuts(true); !shortcut) {
+    const std::vector<int64_t>& sizes = options.body().sizes();
+    const int64_t inputs = c10::sum_integers(sizes) - sizes.back();
+    shortcut = register_module(
+        "shortcut",
+        torch::nn::Linear(
+            torch::nn::LinearOptions(inputs, head->options.out_features()).bias(false)));
+    shortcut->weight.set_data(head->weight.detach().new_zeros(shortcut->weight.sizes()));
+  }
 }
 
 void ClassifierImpl::pretty_print(std::ostream& stream) const {
@@ -145,6 +169,9 @@ void ClassifierImpl::save(torch::serialize::OutputArchive& archive) const {
 }
 
 void ClassifierImpl::load(torch::serialize::InputArchive& archive) {
+  if (torch::serialize::InputArchive part; archive.try_read("shortcut", part)) {
+    add_shortcuts();
+  }
   check_description(archive, describe(*this));
   Module::load(archive);
 }

@@ -5,6 +5,7 @@
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
+#include "src/nn/reservoir.h"
 
 namespace bndbm {
 namespace {
@@ -45,9 +46,14 @@ at::Tensor checked::chain_probabilities(const DBMImpl& model, const at::Tensor& 
                                         RandomKey key) {
   const at::NoGradGuard no_grad;
   const engine::Machine machine = fold(model);
+  const Reservoir* reservoir = current_reservoir(model, machine);
   return map_rows(rows, [&](const at::Tensor& some) {
-    const int64_t annealing = steps / 2;
-    engine::Sweep chains = annealed_chains(machine, some, annealing, key.fork(0));
+    const bool starts_ready = reservoir != nullptr && some.isnan().all().item<bool>();
+    const int64_t annealing = starts_ready ? 0 : steps / 2;
+    engine::Sweep chains =
+        starts_ready ? engine::Sweep(machine, reservoir_states(*reservoir, machine, some.size(0),
+                                                               key.fork(2 + key.first_row)))
+                     : annealed_chains(machine, some, annealing, key.fork(0));
     chains.gibbs(steps - annealing, key.fork(1));
     key.first_row += some.size(0);
     return Tensors{at::where(some.isnan(), machine.conditional(chains.states(), 0), some)};

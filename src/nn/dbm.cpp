@@ -6,6 +6,7 @@
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
+#include "src/nn/reservoir.h"
 #include "src/storage/archive.h"
 
 namespace bndbm {
@@ -93,11 +94,14 @@ at::Tensor DBMImpl::sample_probabilities(int64_t count, int64_t steps,
               "DBM::sample: expected a count and steps of 1 or more, got ", count, " and ", steps);
   const at::NoGradGuard no_grad;
   const engine::Machine machine = fold(*this);
-  if (!options.groups().empty()) {
+  const Reservoir* samples = current_reservoir(*this, machine);
+  if (!options.groups().empty() && samples == nullptr) {
     const at::Tensor nothing_given = at::full_like(machine.means[0], NAN).expand({count, -1});
     return checked::chain_probabilities(*this, nothing_given, steps, RandomKey::from(generator));
   }
-  engine::Sweep chains(machine, machine.initial_states(count, RandomKey::from(generator)));
+  const RandomKey key = RandomKey::from(generator);
+  engine::Sweep chains(machine, samples != nullptr ? reservoir_states(*samples, machine, count, key)
+                                                   : machine.initial_states(count, key));
   return machine.conditional(chains.gibbs(steps, RandomKey::from(generator)).states(), 0);
 }
 

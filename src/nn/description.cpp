@@ -130,6 +130,9 @@ Json describe(const DBMImpl& model) { return describe_as("DBM", model.options); 
 Json describe(const ClassifierImpl& model) {
   Json description = describe_as("Classifier", model.options.body());
   description["classes"] = model.options.classes();
+  if (model.options.shortcuts()) {
+    description["shortcuts"] = true;
+  }
   return description;
 }
 
@@ -157,7 +160,9 @@ DBMOptions dbm_options(const ParsedJson& description) {
 }
 
 ClassifierOptions classifier_options(const ParsedJson& description) {
-  return {dbm_options(description), description.at("classes").get<std::vector<std::string>>()};
+  return ClassifierOptions(dbm_options(description),
+                           description.at("classes").get<std::vector<std::string>>())
+      .shortcuts(description.value("shortcuts", false));
 }
 
 }  // namespace bndbm

@@ -19,6 +19,8 @@ const RecipeRules& rules_of(const DBMOptions& options) {
                                                      .learning_rate = 0.1,
                                                      .rate_falls = true,
                                                      .orthogonalizes = true,
+                                                     .tunes = true,
+                                                     .damps = true,
                                                      .has_cd_prob_variant = false,
                                                      .remedy = ""}},
                                                    {Recipe::Exact,
@@ -35,6 +37,8 @@ const RecipeRules& rules_of(const DBMOptions& options) {
                                                      .learning_rate = 0.01,
                                                      .rate_falls = true,
                                                      .orthogonalizes = false,
+                                                     .tunes = true,
+                                                     .damps = false,
                                                      .has_cd_prob_variant = false,
                                                      .remedy = ", or the stable recipe"}},
                                                    {Recipe::Paper,
@@ -51,6 +55,8 @@ const RecipeRules& rules_of(const DBMOptions& options) {
                                                      .learning_rate = 0.01,
                                                      .rate_falls = false,
                                                      .orthogonalizes = false,
+                                                     .tunes = false,
+                                                     .damps = false,
                                                      .has_cd_prob_variant = true,
                                                      .remedy = ", or the stable recipe"}}};
   return table.at(options.recipe());

@@ -33,6 +33,10 @@ struct RecipeRules {
   double learning_rate;
   bool rate_falls;
   bool orthogonalizes;
+  /// Whether a run tunes itself by default.
+  bool tunes;
+  /// Whether tuning then damps the leading directions of a centered model.
+  bool damps;
   /// Whether passing probabilities also normalizes every hidden layer and fixes γ.
   bool has_cd_prob_variant;
   /// What else to try, besides a lower rate, after a run has diverged.

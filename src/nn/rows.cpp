@@ -70,6 +70,12 @@ at::Tensor Rows::slice(int64_t first, int64_t end, int64_t step) const {
   return decoded(stored_.slice(0, first, end, step), /*copy=*/true);
 }
 
+Rows Rows::every(int64_t step) const {
+  Rows some = *this;
+  some.stored_ = stored_.slice(0, 0, {}, step);
+  return some;
+}
+
 Rows Rows::with_columns(const std::vector<int64_t>& columns) const {
   TORCH_CHECK(groups_.empty(), "with_columns: these rows hold groups, and not columns of values");
   Rows some = *this;

@@ -5,12 +5,6 @@
 namespace bndbm {
 namespace {
 
-torch::OrderedDict<std::string, at::Tensor> tensors_of(const torch::nn::Module& module) {
-  auto tensors = module.named_parameters();
-  tensors.update(module.named_buffers());
-  return tensors;
-}
-
 int64_t as_whole(const ParsedJson& value, const char* key) {
   const bool overflows = value.is_number_unsigned() && value.get<int64_t>() < 0;
   TORCH_CHECK(value.is_number_integer() && !overflows, kDamaged, key, " is not a whole number");
@@ -21,10 +15,11 @@ int64_t as_whole(const ParsedJson& value, const char* key) {
 bool is_possible(const std::string& name, const at::Tensor& values) {
   // A running variance of 0 can round to a little less.
   constexpr double kLeastVariance = -1e-6;
-  const at::Tensor possible = name.ends_with("running_var") ? values >= kLeastVariance
-                              : name.ends_with("_std")      ? values > 0
-                              : name == "initialized"       ? (values == 0) | (values == 1)
-                                                            : values.isfinite();
+  const at::Tensor possible = name.ends_with("running_var") || name == kLeastVarianceName
+                                  ? values >= kLeastVariance
+                              : name.ends_with("_std") ? values > 0
+                              : name == "initialized"  ? (values == 0) | (values == 1)
+                                                       : values.isfinite();
   return (possible & values.isfinite()).all().item<bool>();
 }
 
@@ -53,6 +48,12 @@ std::string Stored::checksum() const {
   return std::to_string(sum);
 }
 
+torch::OrderedDict<std::string, at::Tensor> tensors_of(const torch::nn::Module& module) {
+  auto tensors = module.named_parameters();
+  tensors.update(module.named_buffers());
+  return tensors;
+}
+
 Stored store(const torch::nn::Module& module, const Json& description) {
   Stored stored{description.dump(), {}};
   for (const auto& item : tensors_of(module)) {
@@ -64,7 +65,11 @@ Stored store(const torch::nn::Module& module, const Json& description) {
 }
 
 void fill(torch::nn::Module& module, const Stored& stored) {
-  const auto tensors = tensors_of(module);
+  auto tensors = tensors_of(module);
+  if (tensors.contains(kLeastVarianceName) && !stored.tensors.contains(kLeastVarianceName)) {
+    tensors[kLeastVarianceName].zero_();
+    tensors.erase(kLeastVarianceName);
+  }
   for (const auto& item : tensors) {
     const at::Tensor& found = stored.tensor(item.key());
     // Stepwise statistics have as many rows as training took steps.

@@ -21,6 +21,8 @@ constexpr int kFormatVersion = 2;
 
 constexpr const char* kDamaged = "the file is damaged, so get it again: ";
 constexpr const char* kDescriptionKey = "bndbm_description";
+/// A Gaussian network's tensor that version 1 lacks, and that is 0 then.
+constexpr const char* kLeastVarianceName = "least_variance";
 constexpr const char* kChecksumKey = "bndbm_checksum";
 
 struct Stored {
@@ -40,7 +42,10 @@ inline Json description_of_type(const std::string& type) {
   return {{"format_version", kFormatVersion}, {"type", type}};
 }
 
-/// The module's parameters and buffers, on the CPU. Throws if one is not finite.
+/// The module's parameters and buffers.
+torch::OrderedDict<std::string, at::Tensor> tensors_of(const torch::nn::Module& module);
+
+/// Those on the CPU. Throws if one is not finite.
 Stored store(const torch::nn::Module& module, const Json& description);
 
 /// Gives the module's parameters and buffers the stored values, which must fit them.

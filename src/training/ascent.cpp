@@ -1,6 +1,7 @@
 #include "src/training/ascent.h"
 
 #include "src/nn/layout.h"
+#include "src/training/adam.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
@@ -12,8 +13,16 @@ constexpr double kOrthogonalMomentum = 0.9;
 constexpr double kNormalizedStep = 0.045;
 constexpr double kUnnormalizedStep = 0.012;
 
+// How much more than the gradient the spreading of a layer's signals may count.
+constexpr double kSpreading = 2;
+
 // Orthogonalizing costs far more than a gradient, so it is done for several steps at once.
 constexpr int64_t kOrthogonalInterval = 10;
+
+// Adam forms clusters too abruptly for a ladder, so there it takes over from plain steps by
+// degrees.
+constexpr double kStepsBeforeAdam = 300;
+constexpr double kPlainOverAdam = 12;
 
 // At the default rate, γ takes about 500 steps to near its target.
 constexpr double kScalePull = 0.02;
@@ -35,16 +44,53 @@ void keep_input(const at::Tensor& weight, const LayerImpl& below) {
 }
 
 void orthogonal_step(const DBMImpl& model, const at::Tensor& weight, const at::Tensor& direction,
-                     double rate, double decay) {
+                     double rate, double decay, const Directions* directions) {
   const auto layer = std::ranges::find_if(
       model.layers, [&](const Layer& one) { return one->weight.is_same(weight); });
   const bool normalized = !(*layer)->norm.is_empty();
   const double scale = (normalized ? kNormalizedStep : kUnnormalizedStep) *
                        std::sqrt(std::ranges::max(weight.sizes()));
-  ops::ascend_(weight, orthogonalized(direction) * scale, {}, rate, 0, decay);
+  at::Tensor step = orthogonalized(direction);
+  if (normalized && directions != nullptr) {
+    step = step.add(directions->spreading_step(layer - model.layers.begin()), kSpreading);
+  }
+  ops::ascend_(weight, step * scale, {}, rate, 0, decay);
   if (normalized) {
     keep_input(weight, **std::prev(layer));
   }
+}
+
+// The penalties come before all else, so that they mean the same however the step is shaped.
+at::Tensor first_step(const DBMImpl& model, const Gradient& gradient, Loop& loop,
+                      const Directions* directions) {
+  const TrainOptions& options = loop.options();
+  const at::Tensor& parameter = gradient.parameter;
+  const bool is_weight = parameter.dim() == 2;
+  at::Tensor step =
+      is_weight ? gradient.ascent.sub(parameter, options.weight_decay()) : gradient.ascent;
+  if (is_weight && options.l1() > 0.0) {
+    step.sub_(parameter.sign(), *options.l1());
+  }
+  if (options.adam() == true) {
+    const at::Tensor slope = std::exchange(step, at::zeros_like(parameter));
+    adam_update(loop, parameter, step, slope, {.count = loop.memory.steps + 1, .rate = 1});
+    if (options.negative_phase() == NegativePhase::Trajectory && directions != nullptr) {
+      const double share =
+          std::clamp(static_cast<double>(loop.memory.steps) / kStepsBeforeAdam - 1, 0.0, 1.0);
+      step = at::lerp(slope * kPlainOverAdam, step, share);
+    }
+  }
+  if (directions == nullptr) {
+    return step;
+  }
+  return is_weight ? directions->damped_columns(directions->damped_rows(step, 1), 0)
+                   : directions->damped_rows(step.unsqueeze(0),
+                                             parameter.is_same(model.layers[0]->bias) ? 0 : 1)[0];
+}
+
+bool is_first(const DBMImpl& model, const at::Tensor& parameter) {
+  return parameter.is_same(model.layers[1]->weight) || parameter.is_same(model.layers[0]->bias) ||
+         parameter.is_same(model.layers[1]->bias);
 }
 
 }  // namespace
@@ -76,22 +122,30 @@ void steer_scales(const DBMImpl& model, const std::vector<Gradient>& gradients) 
   }
 }
 
-void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, double rate, Loop& loop) {
+void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, Rates rates, Loop& loop,
+            const Directions* directions) {
   const TrainOptions& options = loop.options();
-  for (const auto& [parameter, ascent] : gradients) {
+  const bool shapes_first = directions != nullptr || options.adam() == true || options.l1() > 0.0;
+  for (const Gradient& gradient : gradients) {
+    const auto& [parameter, ascent] = gradient;
     const bool is_weight = parameter.dim() == 2;
     const double decay = is_weight ? options.weight_decay() : 0;
-    if (is_weight && options.orthogonalize() == true &&
-        !parameter.is_same(model.layers[1]->weight)) {
+    const auto moving = [&] {
+      return options.momentum() > 0 ? std::optional(loop.kept("velocity", parameter))
+                                    : std::nullopt;
+    };
+    if (is_first(model, parameter)) {
+      ops::ascend_(parameter, shapes_first ? first_step(model, gradient, loop, directions) : ascent,
+                   moving(), rates.first, options.momentum(), shapes_first ? 0 : decay);
+    } else if (is_weight && options.orthogonalize() == true) {
       const at::Tensor average = loop.kept("velocity", parameter);
       ops::ascend_(average, ascent, {}, 1 - kOrthogonalMomentum, 0, 1);
       if ((loop.memory.steps + 1) % kOrthogonalInterval == 0) {
-        orthogonal_step(model, parameter, average, rate * kOrthogonalInterval, decay);
+        orthogonal_step(model, parameter, average, rates.upper * kOrthogonalInterval, decay,
+                        directions);
       }
     } else {
-      const auto moving =
-          options.momentum() > 0 ? std::optional(loop.kept("velocity", parameter)) : std::nullopt;
-      ops::ascend_(parameter, ascent, moving, rate, options.momentum(), decay);
+      ops::ascend_(parameter, ascent, moving(), rates.upper, options.momentum(), decay);
     }
   }
 }

@@ -2,7 +2,7 @@
 
 #include <bndbm/training/gradients.h>
 
-#include "src/training/loop.h"
+#include "src/training/directions.h"
 
 namespace bndbm {
 
@@ -10,8 +10,15 @@ namespace bndbm {
 /// its own, that gradient takes γ to 0 and so cuts off the layer.
 void steer_scales(const DBMImpl& model, const std::vector<Gradient>& gradients);
 
-/// Turns a DBM's gradients into an update: momentum, weight decay and orthogonalization.
-void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, double rate, Loop& loop);
+struct Rates {
+  double first;  ///< Of the first weights and the biases beside them.
+  double upper;
+};
+
+/// Turns a DBM's gradients into an update: penalties, momentum or Adam, and orthogonalization. With
+/// `directions` it also damps the first weights and spreads those above.
+void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, Rates rates, Loop& loop,
+            const Directions* directions);
 
 /// `matrix` with each singular value moved close to 1, by five Newton-Schulz steps as in Muon.
 at::Tensor orthogonalized(const at::Tensor& matrix);

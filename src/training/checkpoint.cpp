@@ -110,6 +110,12 @@ Memory restore_checkpoint(std::string_view bytes, torch::nn::Module& model,
   });
 }
 
+Settings settings_in(std::string_view bytes) {
+  return read_checkpoint(bytes, [](const Stored&, const ParsedJson& description) {
+    return description.at("settings").get<Settings>();
+  });
+}
+
 bool is_of_finished_run(std::string_view bytes) {
   return read_checkpoint(bytes, [](const Stored&, const ParsedJson& description) {
     return description.at("finished").get<bool>();

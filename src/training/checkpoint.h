@@ -37,7 +37,8 @@ std::string format_checkpoint(const torch::nn::Module& model, const Memory& memo
 Memory restore_checkpoint(std::string_view bytes, torch::nn::Module& model,
                           const Settings& settings);
 
-/// Throws unless `bytes` are a checkpoint.
+/// Both throw unless `bytes` are a checkpoint.
+Settings settings_in(std::string_view bytes);
 bool is_of_finished_run(std::string_view bytes);
 
 }  // namespace bndbm

@@ -10,8 +10,10 @@ namespace bndbm {
 
 void require_health(bool healthy, const std::string& symptom, double learning_rate,
                     const char* other_remedy) {
-  TORCH_CHECK(healthy, fmt::format("training diverged: {}; try a learning rate well below {:g}{}",
-                                   symptom, learning_rate, other_remedy));
+  if (!healthy) {
+    throw Divergence(
+        symptom, fmt::format("try a learning rate well below {:g}{}", learning_rate, other_remedy));
+  }
 }
 
 void check_magnitudes(const Tensors& tensors, double largest, double learning_rate,

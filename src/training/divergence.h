@@ -12,6 +12,15 @@ constexpr double kLargestWeight = 100;
 /// Nats for each value. A fair coin scores 0.69, and untrained models stay below 1.5.
 constexpr double kWorstCrossEntropy = 3;
 
+/// What the checks below throw.
+class Divergence : public c10::Error {
+ public:
+  Divergence(const std::string& symptom, const std::string& remedy)
+      : c10::Error("training diverged: " + symptom + "; " + remedy), symptom(symptom) {}
+
+  std::string symptom;
+};
+
 /// Throws, saying that training diverged, with the `symptom` and what to try.
 void require_health(bool healthy, const std::string& symptom, double learning_rate,
                     const char* other_remedy = "");

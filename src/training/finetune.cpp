@@ -6,11 +6,14 @@
 #include "src/nn/input.h"
 #include "src/training/adam.h"
 #include "src/training/divergence.h"
+#include "src/training/linear_start.h"
+#include "src/training/rare_classes.h"
 
 namespace bndbm {
 namespace {
 
 constexpr int64_t kFewestFinetuningEpochs = 30;
+constexpr int64_t kRowsJudged = 2000;
 enum FinetuningPurpose : uint8_t { kSplit, kFinetuningOrder, kDropout };
 
 void check_classes(const at::Tensor& labels, int64_t rows, int64_t classes) {
@@ -23,6 +26,7 @@ void check_classes(const at::Tensor& labels, int64_t rows, int64_t classes) {
 }
 
 TrainOptions as_training(const FinetuneOptions& options) {
+  check_at_least("mean_field_steps", options.mean_field_steps().value_or(1), 1);
   check_at_least("a patience", options.patience().value_or(1), 1);
   for (const double share : {options.dropout(), options.input_dropout(), options.label_smoothing(),
                              options.validation()}) {
@@ -35,6 +39,7 @@ TrainOptions as_training(const FinetuneOptions& options) {
       .learning_rate(options.learning_rate())
       .schedule(Schedule::Linear)
       .weight_decay(options.weight_decay())
+      .tuning(options.tuning())
       .checkpoint(options.checkpoint())
       .group(options.group())
       .on_progress(options.on_progress())
@@ -48,6 +53,17 @@ at::Tensor held_out_counts(const at::Tensor& labels, double share) {
                      (counts - 1).clamp_min(0));
 }
 
+std::vector<double> numbers_in(const at::Tensor& tensor) {
+  const at::Tensor values = tensor.to(at::kCPU, at::kDouble).contiguous();
+  return c10::ArrayRef(values.const_data_ptr<double>(), values.numel()).vec();
+}
+
+// Whether the mean of some paired differences is so many standard errors above 0.
+bool is_significant(const at::Tensor& lead, double errors) {
+  return lead.numel() > 1 &&
+         (lead.mean() > errors * lead.std() / std::sqrt(lead.numel())).item<bool>();
+}
+
 class Finetuning {
  public:
   Finetuning(Classifier model, const Rows& data, const at::Tensor& labels,
@@ -56,43 +72,37 @@ class Finetuning {
         data_(data),
         labels_(labels.to(at::kCPU, at::kLong).contiguous()),
         options_(options),
-        loop_(*model_, as_training(options), key) {}
+        loop_(*model_, as_training(options), key),
+        tunes_(loop_.decide_tuning(/*by_default=*/true)) {}
 
   FinetuneResult run() {
+    const at::NoGradGuard no_grad;
     const at::Tensor held_out = held_out_counts(labels_, options_.validation());
     const auto unlabelled = labels_.eq(kMissing).sum().item<int64_t>();
     TORCH_CHECK(unlabelled < data_.size(), "no row has a label");
     const int64_t rows = data_.size() - unlabelled - held_out.sum().item<int64_t>();
-    const int64_t epochs = epochs_for(loop_.options(), rows, kFewestFinetuningEpochs);
-    patience_ = options_.patience().value_or((epochs + 2) / 3);
-    loop_.begin(settings(epochs), {data_, labels_.unsqueeze(1)});
+    epochs_ = epochs_for(loop_.options(), rows, kFewestFinetuningEpochs);
+    batches_ = (rows - 1) / options_.batch_size() + 1;
+    patience_ = options_.patience().value_or((epochs_ + 2) / 3);
+    reshape(data_.size() - unlabelled);
+    const bool resumes = loop_.begin(settings(), {data_, labels_.unsqueeze(1)});
     split(held_out);
+    if (tunes_ && !resumes) {
+      start();
+    }
     model_->train();
     const bool finished =
         loop_.run({.rows = rows,
-                   .epochs = epochs,
+                   .epochs = epochs_,
                    .order = loop_.memory.key.fork(kFinetuningOrder),
                    .step = [this](const Batch& batch) { step(batch); },
                    .check = [this] { check_magnitudes(model_->parameters(), INFINITY, rate()); },
                    .end_epoch = [this](Progress& progress) { return validate(progress); }});
     model_->eval();
-
-    const int64_t done = loop_.memory.done / ((rows - 1) / options_.batch_size() + 1);
+    const int64_t done = loop_.memory.done / batches_;
     FinetuneResult result{finished, done, done, valid_, {}, unlabelled};
-    if (finished && loop_.memory.tensors.contains("best")) {
-      const at::NoGradGuard no_grad;
-      for (const at::Tensor& parameter : model_->parameters()) {
-        parameter.copy_(loop_.kept("best", parameter));
-      }
-      const Score best = best_score();
-      result.best_epoch = best.epoch;
-      result.valid_accuracy = best.accuracy;
-    }
-    if (finished && done > 0) {
-      const double loss = score(train_.slice(0, 0, 1000)).loss;
-      require_health(loss <= 1 + std::log(model_->options.classes().size()),
-                     fmt::format("guesses are confidently wrong ({:.3g} nats a row)", loss),
-                     rate());
+    if (finished) {
+      conclude(result);
     }
     return result;
   }
@@ -104,11 +114,110 @@ class Finetuning {
     int64_t epoch = 0;
   };
 
+  void reshape(int64_t labelled) {
+    // With so many labels all layers learn, and then more passes add nothing.
+    constexpr int64_t kManyLabels = 5000;
+    int64_t& passes = model_->options.body().mean_field_steps();
+    if (tunes_ && options_.reshape()) {
+      model_->add_shortcuts();
+      const bool all_learn = model_->hidden.front()->weight.requires_grad();
+      passes = labelled >= kManyLabels && all_learn ? std::min<int64_t>(passes, 2) : passes;
+    }
+    passes = options_.mean_field_steps().value_or(passes);
+  }
+
+  void keep_as(const char* kind) {
+    for (const at::Tensor& parameter : model_->parameters()) {
+      loop_.kept(kind, parameter).copy_(parameter);
+    }
+  }
+
+  void take_up(const char* kind) {
+    for (const at::Tensor& parameter : model_->parameters()) {
+      parameter.copy_(loop_.kept(kind, parameter));
+    }
+  }
+
+  // A head that has been trained before stays, if it is the better.
+  void start() {
+    const at::Tensor judged = valid_.numel() > 0 ? valid_ : train_.slice(0, 0, kRowsJudged);
+    const double loss = score(judged).loss;
+    keep_as("start");
+    if (model_->head->weight.requires_grad()) {
+      start_linearly(*model_, data_, train_, labels_of(train_));
+      loop_.synchronize();
+    }
+    const bool refits =
+        model_->head->weight.requires_grad() &&
+        (loss > std::log(model_->options.classes().size()) / 2 || score(judged).loss < loss);
+    refits ? keep_as("start") : take_up("start");
+    loop_.memory.tensors["refits"] = at::scalar_tensor(refits ? 1 : 0);
+  }
+
+  // Whether the model as it is now leads its start by more than chance would explain.
+  bool is_supported() {
+    const at::Tensor truth = labels_of(valid_);
+    const auto figures = [&] {
+      const at::Tensor all = logits(valid_);
+      return std::pair(all.argmax(1).eq(truth).to(at::kDouble),
+                       all.log_softmax(1).gather(1, truth.unsqueeze(1)));
+    };
+    const auto [right, likelihood] = figures();
+    take_up("start");
+    const auto [right_before, likelihood_before] = figures();
+    return is_significant(right - right_before, 1.5) ||
+           (right.sum().ge(right_before.sum()).item<bool>() &&
+            is_significant(likelihood - likelihood_before, 3));
+  }
+
+  void conclude(FinetuneResult& result) {
+    const bool has_best = loop_.memory.tensors.contains("best");
+    if (has_best) {
+      take_up("best");
+      result.best_epoch = best_score().epoch;
+    }
+    if (result.epochs > 0) {
+      const double loss = score(train_.slice(0, 0, 1000)).loss;
+      require_health(loss <= 1 + std::log(model_->options.classes().size()),
+                     fmt::format("guesses are confidently wrong ({:.3g} nats a row)", loss),
+                     rate());
+    }
+    if (tunes_ && has_best) {
+      result.best_epoch *= is_supported() ? 1 : 0;
+      take_up(result.best_epoch > 0 ? "best" : "start");
+    }
+    const at::Tensor judged =
+        valid_.numel() >= 100 ? valid_ : at::cat({valid_, train_.slice(0, 0, kRowsJudged)});
+    const int64_t classes = std::ssize(model_->options.classes());
+    const at::Tensor offsets =
+        rare_class_offsets(labels_.masked_select(labels_ >= 0).bincount({}, classes),
+                           logits(judged), labels_of(judged)) *
+        (tunes_ && options_.balance() && model_->head->bias.requires_grad() ? 1 : 0);
+    result.class_offsets = numbers_in(offsets);
+    if (valid_.numel() > 0) {
+      const at::Tensor counts =
+          confusion_matrix(labels_of(valid_), (logits(valid_) + offsets).argmax(1), classes);
+      result.valid_accuracy =
+          100 * (counts.trace().item<double>() / static_cast<double>(valid_.numel()));
+      result.valid_recalls = recalls(counts);
+    }
+    // The linear start needs no rows held out, so it gets them back.
+    if (tunes_ && result.best_epoch == 0 && valid_.numel() > 0 &&
+        loop_.memory.tensors.at("refits").item<bool>()) {
+      const at::Tensor all = at::cat({valid_, train_});
+      start_linearly(*model_, data_, all, labels_of(all));
+    }
+    model_->head->bias += offsets;
+    if (tunes_) {
+      loop_.synchronize();
+    }
+  }
+
   [[nodiscard]] double rate() const { return options_.learning_rate(); }
 
-  [[nodiscard]] Json settings(int64_t epochs) const {
+  [[nodiscard]] Json settings() const {
     Json all = describe(*model_);
-    all.update({{"epochs", epochs},
+    all.update({{"epochs", epochs_},
                 {"dropout", options_.dropout()},
                 {"input_dropout", options_.input_dropout()},
                 {"label_smoothing", options_.label_smoothing()},
@@ -148,16 +257,29 @@ class Finetuning {
     const at::Tensor logits = checked::logits(*model_, data_.take(numbers), dropout);
     const at::Tensor loss = at::cross_entropy_loss(
         logits, labels_of(numbers), {}, at::Reduction::Sum, -1, options_.label_smoothing());
-    adam_step(loop_, ascents_of(-loss / batch.shard.total, *model_), batch.rate);
+    std::vector<Gradient> found = ascents_of(-loss / batch.shard.total, *model_);
+    // The top layer learns from the start, and another joins after each twentieth of the run.
+    const int64_t waiting =
+        std::ssize(model_->hidden) - 1 - 20 * loop_.memory.done / (epochs_ * batches_);
+    for (int64_t layer = 0; tunes_ && layer < waiting; ++layer) {
+      for (const at::Tensor& parameter : model_->hidden[layer]->parameters()) {
+        std::erase_if(found, [&](const Gradient& one) { return one.parameter.is_same(parameter); });
+      }
+    }
+    adam_step(loop_, found, batch.rate);
+  }
+
+  [[nodiscard]] at::Tensor logits(const at::Tensor& numbers) const {
+    return map_rows(numbers, [this](const at::Tensor& some) {
+      return Tensors{checked::logits(*model_, data_.take(some))};
+    })[0];
   }
 
   // Each rank scores its share, so all of them come to the same decisions.
   Score score(const at::Tensor& all) {
     const at::NoGradGuard no_grad;
     const at::Tensor numbers = Shard(options_.group(), all.size(0)).of(all);
-    const at::Tensor logits = map_rows(numbers, [this](const at::Tensor& some) {
-      return Tensors{checked::logits(*model_, data_.take(some))};
-    })[0];
+    const at::Tensor logits = this->logits(numbers);
     const at::Tensor truth = labels_of(numbers);
     at::Tensor sums =
         at::stack({logits.argmax(1).eq(truth).sum(at::kDouble),
@@ -186,9 +308,7 @@ class Finetuning {
     if (!loop_.memory.tensors.contains("best") || rank(now) > rank(best_score())) {
       loop_.memory.tensors["best"] =
           at::tensor({now.accuracy, now.loss, static_cast<double>(progress.epoch)});
-      for (const at::Tensor& parameter : model_->parameters()) {
-        loop_.kept("best", parameter).copy_(parameter);
-      }
+      keep_as("best");
     }
     return progress.epoch - best_score().epoch < patience_;
   }
@@ -198,6 +318,9 @@ class Finetuning {
   at::Tensor labels_;
   const FinetuneOptions& options_;
   Loop loop_;
+  bool tunes_;
+  int64_t epochs_ = 0;
+  int64_t batches_ = 0;
   int64_t patience_ = 0;
   at::Tensor train_;
   at::Tensor valid_;
@@ -212,6 +335,10 @@ FinetuneResult finetune(Classifier model, const Rows& data, const at::Tensor& la
   check_rows(model->options.body(), data);
   check_classes(labels, data.size(), std::ssize(model->options.classes()));
   return Finetuning(std::move(model), data, labels, options, RandomKey::from(generator)).run();
+}
+
+std::vector<double> recalls(const at::Tensor& confusion) {
+  return numbers_in(100 * confusion.diag().to(at::kDouble) / confusion.sum(1));
 }
 
 at::Tensor confusion_matrix(const at::Tensor& labels, const at::Tensor& guesses, int64_t classes) {

@@ -12,10 +12,6 @@ namespace {
 constexpr double kAdamShare = 0.3;
 // A longer memory would keep pushing weights that the chains have not caught up with.
 constexpr double kAdamMomentum = 0.5;
-// The weight of the penalty that lets each hidden unit attend to few states.
-constexpr double kSparsity = 10;
-// With fewer rows than this, a table's L2 penalty grows faster than a fixed prior's would.
-constexpr double kManyRows = 5000;
 
 // The normal score of each bin's rank, its value with the far tails drawn in, and cosines of the
 // rank that shrink as they quicken.
@@ -37,11 +33,7 @@ at::Tensor smooth_functions(const ColumnType& type, const at::Tensor& means) {
 
 }  // namespace
 
-GroupAscent::GroupAscent(const DBMImpl& model, double rows)
-    : model_(model), penalty_(1 / rows), sparsity_(kSparsity / rows) {
-  if (model.options.schema().alphabet.empty()) {
-    penalty_ *= std::max(1.0, std::sqrt(kManyRows / rows));
-  }
+GroupAscent::GroupAscent(const DBMImpl& model) : model_(model) {
   const at::Tensor& means = model.layers[0]->mean;
   int64_t first = 0;
   for (const ColumnType& type : model.options.schema().types) {
@@ -68,12 +60,13 @@ void GroupAscent::start_weights() const {
 
 void GroupAscent::ascend_weight(const at::Tensor& ascent, double rate, Loop& loop) const {
   const at::Tensor& weight = model_.layers[1]->weight;
-  const double penalty = penalty_ + loop.options().weight_decay();
+  const double penalty = loop.options().weight_decay();
   const at::Tensor penalized = ascent.sub(weight, penalty);
   // The gradient of the square of each hidden unit's sum of magnitudes.
   const at::Tensor shares =
       weight.new_full({weight.size(0)}, 1 / static_cast<double>(weight.size(0)));
-  penalized.addcmul_(weight.sign(), column_sums(weight.abs(), shares), -sparsity_);
+  penalized.addcmul_(weight.sign(), column_sums(weight.abs(), shares),
+                     -loop.options().l1().value_or(0));
   for (const Basis& basis : bases_) {
     basis.bins_in(penalized).zero_();
     basis.coefficients_in(penalized).copy_(

@@ -10,8 +10,8 @@ namespace bndbm {
 
 class GroupAscent {
  public:
-  /// The model's visible means are those of its data, which is worth so many independent `rows`.
-  GroupAscent(const DBMImpl& model, double rows);
+  /// The model's visible means are those of its data.
+  explicit GroupAscent(const DBMImpl& model);
 
   /// Makes a new model's random weights small, and those of each number smooth.
   void start_weights() const;
@@ -40,8 +40,6 @@ class GroupAscent {
 
   const DBMImpl& model_;
   std::vector<Basis> bases_;
-  double penalty_;
-  double sparsity_;
 };
 
 }  // namespace bndbm

@@ -7,11 +7,12 @@
 #include <numbers>
 
 #include "src/storage/safetensors.h"
+#include "src/training/divergence.h"
 
 namespace bndbm {
 namespace {
 
-constexpr int64_t kStepsBetweenChecks = 100;
+constexpr const char* kPace = "pace";
 
 double rate_factor(Schedule schedule, double share_done) {
   switch (schedule) {
@@ -30,6 +31,10 @@ void check_shared(const TrainOptions& options) {
   check_at_least("a batch_size", options.batch_size(), 1);
   check_at_least("a learning_rate", options.learning_rate().value(), 0);
   check_at_least("a weight_decay", options.weight_decay(), 0);
+  check_at_least("an l1", options.l1().value_or(0), 0);
+  const double validation = options.validation().value_or(0);
+  TORCH_CHECK(validation >= 0 && validation < 1, "expected a validation in [0, 1), got ",
+              validation);
   if (const auto& checkpoint = options.checkpoint()) {
     check_at_least("seconds between checkpoints", checkpoint->seconds(), 0);
   }
@@ -61,16 +66,20 @@ at::Tensor epoch_order(int64_t rows, const at::Tensor& weights, RandomKey key) {
                                 .clamp_max_(rows - 1));
 }
 
-}  // namespace
-
-int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest) {
-  constexpr int64_t kFewestSteps = 3000;
-  const int64_t batches = (rows - 1) / std::max<int64_t>(options.batch_size(), 1) + 1;
-  return options.epochs().value_or(std::max(fewest, (kFewestSteps - 1) / batches + 1));
+bool passes(const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const Divergence&) {
+    return false;
+  }
+  return true;
 }
 
-int64_t planned_epochs(const TrainOptions& options, int64_t rows) {
-  return epochs_for(options, rows, 10);
+}  // namespace
+
+int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest, int64_t steps) {
+  const int64_t batches = (rows - 1) / std::max<int64_t>(options.batch_size(), 1) + 1;
+  return options.epochs().value_or(std::max(fewest, (steps - 1) / batches + 1));
 }
 
 TrainOptions with_defaults(TrainOptions options, double learning_rate) {
@@ -93,10 +102,33 @@ Loop::Loop(torch::nn::Module& model, TrainOptions options, RandomKey key)
     : model_(model), options_(std::move(options)) {
   check_shared(options_);
   memory.key = key;
-  for (const auto& item : model.named_parameters()) {
-    names_[item.value().unsafeGetTensorImpl()] = item.key();
-  }
 }
+
+bool Loop::decide_tuning(bool by_default) {
+  const std::string& bytes = checkpoint_to_resume();
+  if (!bytes.empty()) {
+    by_default = about_file(options_.checkpoint().value().path(),
+                            [&] { return settings_in(bytes).contains("tuning"); });
+  }
+  tunes_ = options_.tuning().value_or(by_default);
+  return tunes_;
+}
+
+void Loop::replan(TrainOptions options) {
+  check_shared(options);
+  options_ = std::move(options);
+}
+
+void Loop::end() {
+  lock_.reset();
+  resumed_.reset();
+}
+
+double Loop::pace() const {
+  return memory.tensors.contains(kPace) ? memory.tensors.at(kPace).item<double>() : 1;
+}
+
+void Loop::set_pace(double pace) { memory.tensors[kPace] = at::scalar_tensor(pace, at::kDouble); }
 
 bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
   const at::Tensor& weights = options_.row_weights();
@@ -105,6 +137,8 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
   }
   memory.layer = memory.done = 0;
   memory.finished = false;
+  memory.tensors.erase(kPace);
+  learned_rows.reset();
   saved_at_ = std::chrono::steady_clock::now();
   const auto& checkpoint = options_.checkpoint();
   if (!checkpoint && options_.group().size == 1) {
@@ -124,6 +158,15 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
   for (size_t index = 0; index < data.size(); ++index) {
     all[index == 0 ? "the data" : "the targets"] = fingerprint(data[index]);
   }
+  if (tunes_) {
+    all.update({{"tuning", true}, {"validation", options_.validation().value_or(NAN)}});
+    if (options_.valid()) {
+      all["the held-out rows"] = fingerprint(*options_.valid());
+    }
+    if (options_.valid_inputs()) {
+      all["the held-out inputs"] = fingerprint(*options_.valid_inputs());
+    }
+  }
   if (weights.defined()) {
     all["the row weights"] = fingerprint(weights.unsqueeze(1));
   }
@@ -131,9 +174,8 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
     settings_[name] = value.is_string() ? value.get<std::string>() : value.dump();
   }
 
-  // Only rank 0 touches the file, so the others need not share its disk.
-  const std::string bytes =
-      broadcast(options_.group(), checkpoint_to_resume(), model_.parameters().front().device());
+  const std::string bytes = checkpoint_to_resume();
+  resumed_.reset();
   if (bytes.empty()) {
     synchronize();
     return false;
@@ -142,7 +184,15 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
   return true;
 }
 
-std::string Loop::checkpoint_to_resume() {
+// Only rank 0 touches the file, so the others need not share its disk.
+const std::string& Loop::checkpoint_to_resume() {
+  if (!resumed_) {
+    resumed_ = broadcast(options_.group(), read_checkpoint(), model_.parameters().front().device());
+  }
+  return *resumed_;
+}
+
+std::string Loop::read_checkpoint() {
   const auto& checkpoint = options_.checkpoint();
   if (!checkpoint || options_.group().rank != 0) {
     return {};
@@ -214,6 +264,11 @@ void Loop::sum(std::vector<at::Tensor*> tensors) {
 }
 
 at::Tensor Loop::kept(const std::string& kind, const at::Tensor& parameter) {
+  if (!names_.contains(parameter.unsafeGetTensorImpl())) {
+    for (const auto& item : model_.named_parameters()) {
+      names_[item.value().unsafeGetTensorImpl()] = item.key();
+    }
+  }
   at::Tensor& found = memory.tensors[kind + "/" + names_.at(parameter.unsafeGetTensorImpl())];
   TORCH_CHECK(!found.defined() || found.sizes() == parameter.sizes(), "the checkpoint: ", kDamaged,
               "its ", kind, " has a wrong shape");
@@ -222,46 +277,68 @@ at::Tensor Loop::kept(const std::string& kind, const at::Tensor& parameter) {
   return found;
 }
 
+at::Tensor Loop::order_of(const Phase& phase, int64_t epoch) const {
+  const at::Tensor& weights = options_.row_weights();
+  if (!learned_rows.defined()) {
+    return epoch_order(phase.rows, weights, phase.order.fork(epoch));
+  }
+  const at::Tensor own = weights.defined() ? weights.cpu().index_select(0, learned_rows) : weights;
+  return learned_rows.index_select(0,
+                                   epoch_order(learned_rows.size(0), own, phase.order.fork(epoch)));
+}
+
+void Loop::end_step(const Phase& phase, Progress& progress) {
+  const bool is_due =
+      progress.step % kStepsBetweenChecks == 0 || requests_.save || progress.step == progress.steps;
+  if (phase.check && !phase.watch && is_due) {
+    phase.check();
+  }
+  bool goes_on = !phase.watch || phase.watch(progress);
+  progress.ends_epoch &= memory.done == progress.step;
+  goes_on &= !progress.ends_epoch || !phase.end_epoch || phase.end_epoch(progress);
+  memory.finished = (memory.done == progress.steps || !goes_on) && phase.pretraining_layer == 0;
+  if (options_.on_progress()) {
+    options_.on_progress()(progress);
+  }
+  // When a watched run goes back must not depend on the clock, so here a failed check only keeps
+  // the earlier file.
+  if (options_.checkpoint() && (requests_.save || requests_.stop || memory.finished) &&
+      (!phase.watch || passes(phase.check))) {
+    save();
+  }
+}
+
 bool Loop::run(const Phase& phase) {
-  const int64_t size = std::min(options_.batch_size(), phase.rows);
-  const int64_t batches = (phase.rows - 1) / size + 1;
+  const int64_t rows = learned_rows.defined() ? learned_rows.size(0) : phase.rows;
+  const int64_t size = std::min(options_.batch_size(), rows);
+  const int64_t batches = (rows - 1) / size + 1;
   const int64_t steps = phase.epochs * batches;
   if (std::exchange(memory.layer, phase.pretraining_layer) != phase.pretraining_layer) {
     memory.done = 0;
   }
   TORCH_CHECK(memory.done <= steps, "the checkpoint: ", kDamaged, "it is at step ", memory.done,
               " of a run of ", steps);
+  int64_t ordered_epoch = 0;
   for (at::Tensor order; memory.done < steps && !memory.finished;) {
     const int64_t batch = memory.done % batches;
     const double share_done = static_cast<double>(memory.done) / static_cast<double>(steps);
-    Progress progress{memory.done / batches + 1,
-                      phase.epochs,
-                      ++memory.done,
-                      steps,
-                      *options_.learning_rate() * rate_factor(*options_.schedule(), share_done),
-                      batch + 1 == batches,
-                      phase.pretraining_layer,
-                      {}};
-    if (batch == 0 || !order.defined()) {
-      order = epoch_order(phase.rows, options_.row_weights(), phase.order.fork(progress.epoch));
+    Progress progress{
+        memory.done / batches + 1,
+        phase.epochs,
+        ++memory.done,
+        steps,
+        *options_.learning_rate() * pace() * rate_factor(*options_.schedule(), share_done),
+        batch + 1 == batches,
+        phase.pretraining_layer,
+        {}};
+    if (std::exchange(ordered_epoch, progress.epoch) != progress.epoch) {
+      order = order_of(phase, progress.epoch);
     }
     const at::Tensor numbers = order.slice(0, batch * size, (batch + 1) * size);
     const Shard shard(options_.group(), numbers.size(0));
     phase.step({shard.of(numbers), shard,
-                progress.learning_rate * batch_share(shard.total, phase.rows, size)});
-
-    const bool last = progress.step == steps;
-    if (phase.check && (progress.step % kStepsBetweenChecks == 0 || requests_.save || last)) {
-      phase.check();
-    }
-    const bool ends_early = progress.ends_epoch && phase.end_epoch && !phase.end_epoch(progress);
-    memory.finished = (last || ends_early) && phase.pretraining_layer == 0;
-    if (options_.on_progress()) {
-      options_.on_progress()(progress);
-    }
-    if (options_.checkpoint() && (requests_.save || requests_.stop || memory.finished)) {
-      save();
-    }
+                progress.learning_rate * batch_share(shard.total, rows, size), share_done});
+    end_step(phase, progress);
     if (requests_.stop && !memory.finished) {
       return false;
     }

@@ -13,8 +13,13 @@
 
 namespace bndbm {
 
-/// The epochs that `options` names, or else at least `fewest` and as many as make 3,000 steps.
-int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest);
+constexpr int64_t kStepsBetweenChecks = 100;
+constexpr int64_t kFewestEpochs = 10;
+constexpr int64_t kFewestSteps = 3000;
+
+/// The epochs that `options` names, or else at least `fewest` and as many as make so many `steps`.
+int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest,
+                   int64_t steps = kFewestSteps);
 
 /// `options` with this learning rate and a linear schedule, unless it has its own.
 TrainOptions with_defaults(TrainOptions options, double learning_rate);
@@ -37,6 +42,7 @@ struct Batch {
   at::Tensor numbers;  ///< Of this rank's rows.
   Shard shard;         ///< Their place in the whole batch.
   double rate;
+  double share_done = 0;  ///< Of the phase.
 };
 
 /// Epochs over some rows: a call of `fit`, or the pretraining of one layer before it.
@@ -51,6 +57,9 @@ struct Phase {
   /// Returns whether the phase should go on.
   std::function<bool(Progress&)> end_epoch = {};
   int64_t pretraining_layer = 0;
+  /// Takes over the regular checks. It is called after each step, may set the memory back to an
+  /// earlier one, and returns whether the phase should go on.
+  std::function<bool(Progress&)> watch = {};
 };
 
 class Loop {
@@ -58,12 +67,19 @@ class Loop {
   /// `options` has a learning rate and a schedule. `model` outlives the loop.
   Loop(torch::nn::Module& model, TrainOptions options, RandomKey key);
 
+  /// Whether a call of `fit` tunes itself: as the options say, or else as the run that it resumes
+  /// did, or else by default. Comes before `begin`.
+  bool decide_tuning(bool by_default);
+
+  /// Replaces the options by some that suit the data of that call.
+  void replan(TrainOptions options);
+
   /// Starts a call of `fit`: takes up its checkpoint or rank 0's state. `settings` are what the run
   /// depends on besides the shared options and `data`. Returns whether it resumes.
   bool begin(const Json& settings, const std::vector<Rows>& data);
 
   /// Lets another run have the checkpoint, as the end of the loop's life does.
-  void end() { lock_.reset(); }
+  void end();
 
   /// Gives every rank the model and the memory of rank 0, for a loop that is the user's.
   void synchronize();
@@ -79,7 +95,13 @@ class Loop {
 
   [[nodiscard]] const TrainOptions& options() const { return options_; }
 
+  /// The factor on the learning rate, which the memory keeps.
+  [[nodiscard]] double pace() const;
+  void set_pace(double pace);
+
   Memory memory;
+  /// The numbers of the rows that the phases go through, if some are held out.
+  at::Tensor learned_rows;
 
  private:
   struct Requests {
@@ -90,14 +112,19 @@ class Loop {
   [[nodiscard]] Requests own_requests() const;
   [[nodiscard]] std::string snapshot() const;
   void restore(std::string_view bytes);
-  [[nodiscard]] std::string checkpoint_to_resume();
+  [[nodiscard]] std::string read_checkpoint();
+  const std::string& checkpoint_to_resume();
   void save();
+  [[nodiscard]] at::Tensor order_of(const Phase& phase, int64_t epoch) const;
+  void end_step(const Phase& phase, Progress& progress);
 
   torch::nn::Module& model_;
   TrainOptions options_;
   std::unordered_map<const c10::TensorImpl*, std::string> names_;
   Settings settings_;
   std::optional<WriterLock> lock_;
+  std::optional<std::string> resumed_;
+  bool tunes_ = false;
   Requests requests_;
   std::chrono::steady_clock::time_point saved_at_;
 };

@@ -37,7 +37,8 @@ Tensors started_at(const engine::Machine& machine, Tensors data, RandomKey key) 
 }  // namespace
 
 FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& data,
-                                const Shard& shard, Loop& loop, RandomKey key) {
+                                const Shard& shard, Loop& loop, Trajectory& trajectory,
+                                RandomKey key) {
   const TrainOptions& options = loop.options();
   const auto sweep_from = [&](Tensors& states, int64_t sweeps,
                               const Shard& own) -> FantasyParticles {
@@ -57,6 +58,10 @@ FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& d
     case NegativePhase::Tempering:
       states = temper(machine, loop, key);
       return sweep_from(states, 1, chains);
+    case NegativePhase::Trajectory:
+      states = c10::fmap(trajectory.advance(machine, key),
+                         [&](const at::Tensor& all) { return chains.of(all); });
+      return {engine::Sweep(machine, states).expected_states(), chains.total};
     case NegativePhase::Persistent:
       break;
   }

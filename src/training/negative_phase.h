@@ -2,8 +2,7 @@
 
 #include <bndbm/nn/dbm.h>
 
-#include "src/engine/machine.h"
-#include "src/training/loop.h"
+#include "src/training/trajectory.h"
 
 namespace bndbm {
 
@@ -16,7 +15,8 @@ struct FantasyParticles {
 /// Advances the chains for a `shard` of a batch, whose mean-field values are `data`. Those that
 /// persist live in the loop's memory.
 FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& data,
-                                const Shard& shard, Loop& loop, RandomKey key);
+                                const Shard& shard, Loop& loop, Trajectory& trajectory,
+                                RandomKey key);
 
 /// For contrastive divergence on typed columns: a second chain from each row of the batch, in which
 /// only about half of the categories move.

@@ -106,7 +106,7 @@ void undo_normalization(LayerImpl& layer) {
 
 }  // namespace
 
-bool pretrain(DBMImpl& model, const Rows& rows, Loop& loop, RandomKey key) {
+bool pretrain(DBMImpl& model, const Rows& rows, Loop& loop, double rate_share, RandomKey key) {
   std::vector<Stage> stages;
   for (int64_t index = 1; index < std::ssize(model.layers); ++index) {
     Stage stage = stage_of(model, index, loop);
@@ -118,7 +118,8 @@ bool pretrain(DBMImpl& model, const Rows& rows, Loop& loop, RandomKey key) {
       for (int64_t lower = 0; lower < std::ssize(stages); ++lower) {
         data = stages[lower].units_above->draw_at(stages[lower].up(data), step_key.fork(2 + lower));
       }
-      stage.learn(data, batch, loop, step_key);
+      stage.learn(data, {batch.numbers, batch.shard, batch.rate * rate_share, batch.share_done},
+                  loop, step_key);
     };
     const Phase phase{.rows = rows.size(),
                       .epochs = loop.options().pretrain_epochs(),

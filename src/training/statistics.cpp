@@ -180,11 +180,11 @@ Observations observe(const DBMImpl& model, const Tensors& values, int64_t rows, 
   return seen;
 }
 
-void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows) {
+void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows, double pace) {
   if (!model.has_energy()) {
     return;
   }
-  const double share = std::min(static_cast<double>(rows) / kRowsForFullMomentum, 1.0);
+  const double share = pace * std::min(static_cast<double>(rows) / kRowsForFullMomentum, 1.0);
   size_t next = 0;
   for (Layer& layer : model.layers) {
     if (layer->norm) {

@@ -41,8 +41,8 @@ struct Observations {
 Observations observe(const DBMImpl& model, const Tensors& values, int64_t rows, int64_t step,
                      RandomKey key);
 
-/// Moves the running statistics towards those of a batch of `rows`.
-void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows);
+/// Moves the running statistics towards those of a batch of `rows`, at a `pace` of 1 or less.
+void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows, double pace);
 
 /// Stores, for each unit and each of `steps` mean-field steps, the population mean and unbiased
 /// variance of the signal over batches of `rows`: the inference statistics of the `paper` recipe.

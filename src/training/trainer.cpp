@@ -7,13 +7,16 @@
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
+#include "src/nn/reservoir.h"
 #include "src/training/ascent.h"
 #include "src/training/divergence.h"
 #include "src/training/group_ascent.h"
 #include "src/training/negative_phase.h"
+#include "src/training/plan.h"
 #include "src/training/pretraining.h"
 #include "src/training/shard_gradients.h"
 #include "src/training/statistics.h"
+#include "src/training/verdict.h"
 
 namespace bndbm {
 namespace {
@@ -28,38 +31,9 @@ enum Purpose : uint8_t {
   kStatistics,
   kPopulation,
   kGaps,
-  kCategories
+  kCategories,
+  kMeasures
 };
-
-TrainOptions with_recipe_defaults(TrainOptions options, const DBMOptions& model) {
-  const RecipeRules& rules = rules_of(model);
-  const Schedule schedule = rules.rate_falls ? Schedule::Linear : Schedule::Constant;
-  return options.learning_rate(options.learning_rate().value_or(rules.learning_rate))
-      .schedule(options.schedule().value_or(schedule))
-      .orthogonalize(options.orthogonalize().value_or(rules.orthogonalizes))
-      .mean_field_steps(options.mean_field_steps().value_or(model.mean_field_steps()));
-}
-
-void check_for_dbm(const TrainOptions& options, const DBMImpl& model) {
-  check_at_least("pretrain_epochs", options.pretrain_epochs(), 0);
-  check_at_least("chains", options.chains(), 1);
-  check_at_least("mean_field_steps", options.mean_field_steps().value(), 1);
-  check_at_least("gibbs_steps", options.gibbs_steps(), 1);
-  check_at_least("temperatures", options.temperatures(), 2);
-  TORCH_CHECK(options.momentum() >= 0 && options.momentum() < 1,
-              "expected a momentum in [0, 1), got ", options.momentum());
-  if (!model.has_energy()) {
-    TORCH_CHECK(options.negative_phase() != NegativePhase::Tempering,
-                "tempering needs an energy, but ", kNoEnergy);
-    TORCH_CHECK(
-        options.batch_size() > 1 && options.chains() > 1,
-        "the paper recipe normalizes by the batch, so it needs a batch size and chains of 2 "
-        "or more");
-    TORCH_CHECK(options.group().size == 1,
-                "the paper recipe normalizes by the whole batch at every inference step, so it "
-                "trains in one process; the stable and exact recipes train in several");
-  }
-}
 
 Json settings_of(const DBMImpl& model, const TrainOptions& options, int64_t epochs) {
   Json settings = describe(model);
@@ -73,58 +47,60 @@ Json settings_of(const DBMImpl& model, const TrainOptions& options, int64_t epoc
                    {"temperatures", options.temperatures()},
                    {"pretrain_epochs", options.pretrain_epochs()},
                    {"narrow", options.narrow()}});
+  if (options.l1()) {
+    settings["l1"] = *options.l1();
+  }
+  if (options.adam()) {
+    settings["adam"] = *options.adam();
+  }
   return settings;
-}
-
-// Kish's effective sample size.
-double effective_rows(const Rows& rows, const at::Tensor& weights) {
-  const at::Tensor shares = weights.defined() ? weights / weights.sum(at::kDouble) : at::Tensor();
-  return shares.defined() ? 1 / shares.square().sum().item<double>()
-                          : static_cast<double>(rows.size());
 }
 
 }  // namespace
 
 class Trainer::Run {
  public:
-  Run(DBM model, const TrainOptions& options, RandomKey key)
+  Run(DBM model, TrainOptions options, RandomKey key)
       : model_(std::move(model)),
-        loop_(*model_, with_recipe_defaults(options, model_->options), key),
+        given_(std::move(options)),
+        loop_(*model_, with_recipe_defaults(given_, *model_), key),
         options_(loop_.options()),
-        rate_(options_.learning_rate().value()) {
-    check_for_dbm(options_, *model_);
-  }
+        trajectory_(*model_, loop_, /*steers=*/!given_.learning_rate()) {}
 
   bool fit(const Rows& rows) {
     check_data(rows);
+    const auto unlock = c10::make_scope_exit([this] { end_fit(); });
+    const bool tunes = plan(rows);
     const int64_t epochs = planned_epochs(options_, rows.size());
-    const auto unlock = c10::make_scope_exit([this] { loop_.end(); });
     const bool resumes = loop_.begin(settings_of(*model_, options_, epochs), {rows});
-    const bool is_new =
-        start(rows, options_.row_weights(), effective_rows(rows, options_.row_weights()));
+    Watch watch(*model_, loop_, given_, tunes, rows.size());
+    const bool is_new = start(rows, watch.row_weights());
     const bool pretrains =
         resumes ? loop_.memory.layer > 0 : is_new && options_.pretrain_epochs() > 0;
-    if (pretrains && !pretrain(*model_, rows, loop_, key(kPretraining))) {
+    if (pretrains && !pretrain(*model_, rows, loop_, upper_share(given_, options_, *model_),
+                               key(kPretraining))) {
       return false;
     }
-    const int64_t steps_before = loop_.memory.steps - (pretrains ? 0 : loop_.memory.done);
-    const bool finished = loop_.run(
-        {.rows = rows.size(),
-         .epochs = epochs,
-         .order = loop_.memory.key.fork(kOrder).fork(steps_before),
-         .step =
-             [&](const Batch& batch) { update(rows.take(batch.numbers), batch.shard, batch.rate); },
-         .check = [&] { check_weights(*model_, rate_); },
-         .end_epoch =
-             [&](Progress&) {
-               // The callback may measure the model now, so it is made usable.
-               if (options_.on_progress()) {
-                 prepare_inference(
-                     spread_rows(rows, 2 * std::min(options_.batch_size(), rows.size())));
-               }
-               return true;
-             }});
-    finished ? conclude(rows) : model_->eval();
+    if (tunes && is_damped(*model_)) {
+      directions_.emplace(*model_, inference_input(*model_, watch.learned(rows)), loop_);
+    }
+    Examiner examiner(model_, watch, trajectory_, rows, given_, loop_.memory.key.fork(kMeasures));
+    const bool finished = watch.run(
+        joint_phase(rows, epochs, pretrains),
+        {.measure = [&](bool thorough) { return examiner.measure(thorough, key(kMeasures)); },
+         .check_at_end = [&] { conclude(rows); },
+         .is_new = is_new || pretrains,
+         .forget = [this] { trajectory_.forget(); }});
+    model_->eval();
+    if (finished && epochs == 0) {
+      conclude(rows);
+    }
+    if (finished && watch.owes_verdict()) {
+      deliver(examiner.verdict(key(kMeasures).fork(-1)), given_);
+    }
+    if (finished) {
+      leave_reservoir();
+    }
     return finished;
   }
 
@@ -134,14 +110,14 @@ class Trainer::Run {
     for (const at::Tensor& batch : rows.split(options_.batch_size())) {
       const Shard shard(options_.group(), batch.size(0));
       update(shard.of(batch), shard,
-             rate_factor * rate_ * batch_share(shard.total, rows.size(0), options_.batch_size()));
+             rate_factor * rate() * batch_share(shard.total, rows.size(0), options_.batch_size()));
     }
   }
 
   void backward(const at::Tensor& batch) {
     const at::Tensor rows = users_rows(batch);
     const Shard shard(options_.group(), rows.size(0));
-    learn(shard.of(rows), shard, [](const std::vector<Gradient>& found) {
+    learn(shard.of(rows), shard, /*tracking=*/1, [](const std::vector<Gradient>& found) {
       for (const auto& [parameter, ascent] : found) {
         at::Tensor& grad = parameter.mutable_grad();
         grad = grad.defined() ? grad.sub_(ascent) : -ascent;
@@ -153,9 +129,64 @@ class Trainer::Run {
     check_data(rows);
     start(rows);
     conclude(rows);
+    leave_reservoir();
   }
 
  private:
+  [[nodiscard]] double rate() const { return *options_.learning_rate() * loop_.pace(); }
+
+  // Returns whether the run tunes itself.
+  bool plan(const Rows& rows) {
+    if (given_.valid()) {
+      check_rows(model_->options, *given_.valid());
+    }
+    const bool tunes = loop_.decide_tuning(rules_of(model_->options).tunes);
+    TORCH_CHECK(!tunes || model_->has_energy(), "tuning follows the likelihood, but ", kNoEnergy);
+    loop_.replan(tunes ? with_data_defaults(given_, *model_, rows)
+                       : with_recipe_defaults(given_, *model_));
+    return tunes;
+  }
+
+  void end_fit() {
+    loop_.end();
+    loop_.replan(with_recipe_defaults(given_, *model_));
+    loop_.set_pace(1);
+    directions_.reset();
+  }
+
+  Phase joint_phase(const Rows& rows, int64_t epochs, bool after_pretraining) {
+    // Going back parts the two counts, so the memory keeps what they were at the start.
+    at::Tensor& before = loop_.memory.tensors["steps before"];
+    const int64_t done = after_pretraining ? 0 : loop_.memory.done;
+    before = before.defined() && done > 0 ? before
+                                          : at::scalar_tensor(loop_.memory.steps - done, at::kLong);
+    return {.rows = rows.size(),
+            .epochs = epochs,
+            .order = loop_.memory.key.fork(kOrder).fork(before.item<int64_t>()),
+            .step =
+                [&](const Batch& batch) {
+                  update(rows.take(batch.numbers), batch.shard, batch.rate * warmth(batch),
+                         settling(batch));
+                },
+            .check = [this] { check_weights(*model_, rate()); },
+            .end_epoch =
+                [&](Progress&) {
+                  // The callback may measure the model now, so it is made usable.
+                  if (options_.on_progress()) {
+                    prepare_inference(
+                        spread_rows(rows, 2 * std::min(options_.batch_size(), rows.size())));
+                  }
+                  return true;
+                }};
+  }
+
+  void leave_reservoir() {
+    if (options_.negative_phase() == NegativePhase::Trajectory) {
+      const RandomKey own = key(kMeasures).fork(-2);
+      model_->reservoir = trajectory_.reservoir(fold(*model_), own);
+    }
+  }
+
   [[nodiscard]] RandomKey key(Purpose purpose) const {
     return loop_.memory.key.fork(purpose).fork(loop_.memory.steps);
   }
@@ -180,15 +211,14 @@ class Trainer::Run {
     return rows;
   }
 
-  // Returns whether the model was new. In the user's own loop, the count of `all_rows` is not
-  // known.
-  bool start(const Rows& rows, const at::Tensor& weights = {}, double all_rows = INFINITY) {
+  // Returns whether the model was new.
+  bool start(const Rows& rows, const at::Tensor& weights = {}) {
     const bool is_new = !std::exchange(started_, true) && !model_->initialized.item<bool>();
     if (is_new) {
       start_visible_layer(*model_, rows, weights);
     }
-    if (!model_->options.groups().empty() && (!groups_ || std::isfinite(all_rows))) {
-      groups_.emplace(*model_, all_rows);
+    if (!model_->options.groups().empty()) {
+      groups_.emplace(*model_);
     }
     if (is_new) {
       if (groups_) {
@@ -210,24 +240,47 @@ class Trainer::Run {
 
   void conclude(const Rows& rows) {
     prepare_inference(rows);
-    check_weights(*model_, rate_);
-    check_reconstruction(*model_, rows, rate_);
+    check_weights(*model_, rate());
+    check_reconstruction(*model_, rows, rate());
   }
 
-  void update(const at::Tensor& rows, const Shard& shard, double rate) {
-    learn(rows, shard, [&](const std::vector<Gradient>& found) {
-      ascend(*model_, groups_ ? groups_->ascend(found, rate, loop_) : found, rate, loop_);
+  // At their full rate from the start, Adam and a new ladder would outrun the chains.
+  [[nodiscard]] double warmth(const Batch& batch) const {
+    constexpr double kWarmingShare = 0.05;
+    const bool warms =
+        directions_ && !given_.learning_rate() &&
+        (options_.adam() == true || options_.negative_phase() == NegativePhase::Trajectory);
+    return warms ? std::min(batch.share_done / kWarmingShare, 1.0) : 1;
+  }
+
+  // The statistics are part of the energy, so their noise must die down as that of the weights
+  // does.
+  [[nodiscard]] double settling(const Batch& batch) const {
+    const bool settles = directions_ && options_.schedule() != Schedule::Constant;
+    return settles ? std::pow(1 - batch.share_done, 2) : 1;
+  }
+
+  void update(const at::Tensor& rows, const Shard& shard, double rate, double tracking = 1) {
+    learn(rows, shard, tracking, [&](const std::vector<Gradient>& found) {
+      if (directions_) {
+        directions_->follow();
+      }
+      ascend(*model_, groups_ ? groups_->ascend(found, rate, loop_) : found,
+             {rate, rate * upper_share(given_, options_, *model_)}, loop_,
+             directions_ ? &*directions_ : nullptr);
     });
   }
 
   template <typename Use>
-  void learn(const at::Tensor& rows, const Shard& shard, const Use& use_gradients) {
+  void learn(const at::Tensor& rows, const Shard& shard, double tracking,
+             const Use& use_gradients) {
     model_->train();
     const engine::Machine machine = fold(*model_);
     const Tensors data = infer_with_draws(
         machine, training_input(*model_, rows, shard.key(key(kInput))),
         options_.mean_field_steps().value(), options_.narrow(), shard.key(key(kGaps)));
-    const FantasyParticles particles = negative_phase(machine, data, shard, loop_, key(kChains));
+    const FantasyParticles particles =
+        negative_phase(machine, data, shard, loop_, trajectory_, key(kChains));
     Observations seen =
         observe(*model_, data, shard.total, loop_.memory.steps, shard.key(key(kStatistics)));
     std::vector<Gradient> found =
@@ -256,16 +309,18 @@ class Trainer::Run {
     loop_.sum(parts);
     steer_scales(*model_, found);
     use_gradients(found);
-    track_statistics(*model_, seen, shard.total);
+    track_statistics(*model_, seen, shard.total, tracking);
     ++loop_.memory.steps;
   }
 
   DBM model_;
+  TrainOptions given_;
   Loop loop_;
   const TrainOptions& options_;
-  double rate_;
+  Trajectory trajectory_;
   bool started_ = false;
   std::optional<GroupAscent> groups_;
+  std::optional<Directions> directions_;
 };
 
 Trainer::Trainer(DBM model, const TrainOptions& options,

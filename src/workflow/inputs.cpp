@@ -1,6 +1,7 @@
 #include <c10/util/overloaded.h>
 
 #include "src/io/data/columns.h"
+#include "src/io/data/weights.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/storage/file.h"
@@ -118,6 +119,13 @@ Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
   const Side side = given_side(model);
   Dataset data = read_data(path, side.reading(options));
   check_no_labels(data, side.reading(options));
+  return data;
+}
+
+Dataset read_training_data_for(const DBM& model, const std::filesystem::path& path,
+                               const ReadOptions& options) {
+  Dataset data = read_inputs(model, path, options);
+  add_weights(data, options);
   return data;
 }
 

@@ -90,6 +90,7 @@ struct Journal::State {
   AnyModel model;
   Examples data;
   JournalOptions options;
+  std::optional<double> held_out = {};  // The watch's latest figure since the last line.
   EpochLog log{options.log(), options.resumes()};
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
 };
@@ -110,6 +111,7 @@ void Journal::operator()(const Progress& progress) {
   const JournalOptions& options = state_->options;
   const bool is_wanted =
       options.valid() || options.log() || options.report() || progress.valid_accuracy;
+  state_->held_out = progress.held_out ? progress.held_out : state_->held_out;
   if (!is_wanted || !progress.ends_epoch || progress.pretraining_layer > 0) {
     return;
   }
@@ -119,6 +121,9 @@ void Journal::operator()(const Progress& progress) {
             {"step", progress.step},
             {"seconds", taken.count()},
             {"learning_rate", progress.learning_rate}};
+  if (const auto figure = std::exchange(state_->held_out, std::nullopt)) {
+    line["held_out"] = *figure;
+  }
   line.update(state_->measure(progress));
   state_->log.add(line);
 }

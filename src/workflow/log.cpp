@@ -10,12 +10,13 @@ EpochLog::EpochLog(std::optional<std::filesystem::path> path, bool resumes)
     if (const Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
         line.contains("epoch")) {
       lines_.push_back(line);
-      earlier_sizes_.push_back(earlier.tellg());
+      sizes_.push_back(earlier.tellg());
     }
   }
 }
 
 void EpochLog::add(const Json& line) {
+  const bool is_appending = file_.is_open() && lines_.back()["epoch"] < line["epoch"];
   while (!lines_.empty() && lines_.back()["epoch"] >= line["epoch"]) {
     lines_.pop_back();
   }
@@ -23,13 +24,18 @@ void EpochLog::add(const Json& line) {
   if (!path_ || failed_) {
     return;
   }
-  std::error_code not_cut;
   if (!file_.is_open()) {
-    // Earlier lines stay in place: writing them again would lose them to a kill in between.
     file_.open(*path_, std::ios::app);
-    std::filesystem::resize_file(*path_, earlier_sizes_[lines_.size() - 1], not_cut);
   }
-  file_ << line.dump() << '\n';
+  // Earlier lines stay in place: writing them again would lose them to a kill in between.
+  std::error_code not_cut;
+  sizes_.resize(lines_.size());
+  if (!is_appending) {
+    std::filesystem::resize_file(*path_, sizes_.back(), not_cut);
+  }
+  const std::string text = line.dump() + '\n';
+  file_ << text;
+  sizes_.push_back(sizes_.back() + std::ssize(text));
   failed_ = not_cut || !file_.flush();
 }
 

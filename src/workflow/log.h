@@ -24,7 +24,7 @@ class EpochLog {
   std::ofstream file_;
   bool failed_ = false;
   std::vector<Json> lines_;
-  std::vector<std::streamoff> earlier_sizes_{0};  // The bytes of the first 0, 1, 2... lines found.
+  std::vector<std::streamoff> sizes_{0};  // The bytes of the first 0, 1, 2... lines.
 };
 
 }  // namespace bndbm

@@ -44,14 +44,16 @@ std::vector<Learner> learners() {
               .chains(3)
               .temperatures(3)
               .momentum(0.5)
-              .gibbs_steps(2);
+              .gibbs_steps(2)
+              .validation(0.2);
           return Trainer(one, options, generator).fit(rows);
         },
         model.recipe() != Recipe::Paper);
   };
   const auto conditional = [=](const auto& one, TrainOptions options,
                                const at::Generator& generator) {
-    return fit(one, rows, targets, options.samples(3).estimator(Estimator::BonnetPrice), generator);
+    return fit(one, rows, targets,
+               options.validation(0.2).samples(3).estimator(Estimator::BonnetPrice), generator);
   };
   const DBMOptions sizes({9, 6, 4});
   const Dataset table = weighted_table_with_gaps();
@@ -59,6 +61,7 @@ std::vector<Learner> learners() {
           machine("pretrained", sizes, NegativePhase::Persistent, 2),
           machine("exact cd", DBMOptions(sizes).recipe(Recipe::Exact), NegativePhase::Contrastive),
           machine("tempering", DBMOptions(sizes).kind(Kind::Centered), NegativePhase::Tempering),
+          machine("trajectory", sizes, NegativePhase::Trajectory),
           machine("paper", DBMOptions(sizes).recipe(Recipe::Paper), NegativePhase::Persistent),
           learner("typed", DBM(dbm_options_for(table, {5, 3})),
                   [=](const DBM& one, TrainOptions options, const at::Generator& generator) {
@@ -82,6 +85,7 @@ std::vector<Learner> learners() {
                                          .batch_size(options.batch_size())
                                          .patience(100)
                                          .validation(0.2)
+                                         .reshape(true)
                                          .checkpoint(options.checkpoint())
                                          .group(options.group())
                                          .should_stop(options.should_stop());

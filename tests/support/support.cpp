@@ -126,6 +126,19 @@ Tensor random_bits(at::IntArrayRef shape, double probability) {
   return (torch::rand(shape) < probability).to(torch::kFloat);
 }
 
+Tensor clustered_rows(int64_t count, int64_t width) {
+  const Tensor clusters =
+      torch::repeat_interleave((torch::tensor(kClusterShares) * count).round().to(torch::kLong));
+  const Tensor centres = torch::eye(3).repeat_interleave(width / 3, 1);
+  return (centres.index_select(0, clusters.index_select(0, torch::randperm(count))) -
+          random_bits({count, width}, 0.05))
+      .abs();
+}
+
+Tensor cluster_shares(const Tensor& rows) {
+  return rows.view({rows.size(0), 3, -1}).sum(2).argmax(1).bincount({}, 3) / rows.size(0);
+}
+
 std::string gzipped(const std::string& bytes) {
   const Folder folder;
   gzFile file = gzopen(folder.path("packed").c_str(), "wb1");

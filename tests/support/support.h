@@ -52,6 +52,13 @@ Tensor bars_and_stripes(int64_t side, int64_t copies = 1);
 
 Tensor random_bits(at::IntArrayRef shape, double probability = 0.5);
 
+/// Rows of `width` bits in three clusters with the `kClusterShares`. A row has its own third of the
+/// columns on, and one bit in twenty flipped.
+inline const std::vector<double> kClusterShares{0.6, 0.3, 0.1};
+Tensor clustered_rows(int64_t count, int64_t width);
+/// The share of such rows, or of samples like them, that is nearest to each cluster.
+Tensor cluster_shares(const Tensor& rows);
+
 std::string gzipped(const std::string& bytes);
 
 /// A folder that is removed with its content at the end of a test.

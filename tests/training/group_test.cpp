@@ -56,7 +56,7 @@ TEST(Group, MakesOneAllReduceForEachStep) {
   const Learner learner = learners()[0];
   const auto calls = [&](int64_t epochs) {
     return in_group(2, [&](const Group& group) {
-      learner.fit(learner.start->clone(), TrainOptions().epochs(epochs).group(group));
+      learner.fit(learner.start->clone(), TrainOptions().tuning(false).epochs(epochs).group(group));
     });
   };
   EXPECT_EQ(calls(12) - calls(2), 10);

@@ -84,7 +84,8 @@ TEST(Training, ReferenceKernelsTrainTheSameModel) {
     torch::manual_seed(test_seed());
     DBM model(DBMOptions({16, 20, 7}));
     model->to(test_device());
-    Trainer(model, TrainOptions().epochs(12).narrow(false)).fit(bars_and_stripes(4, 2));
+    Trainer(model, TrainOptions().epochs(12).learning_rate(0.1).narrow(false))
+        .fit(bars_and_stripes(4, 2));
     return torch::nn::utils::parameters_to_vector(model->parameters());
   };
   const Tensor tuned = train();

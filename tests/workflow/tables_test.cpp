@@ -109,8 +109,9 @@ TEST_F(Tables, RowsCountByTheirWeights) {
   const Dataset data = read(with_column("share", [](int row) { return row % 3 == 0 ? "8" : "1"; }),
                             ReadOptions().weights("share"));
   const DBM model = trained_on(data, 20);
+  // The 30 rows that are held out move the largest share by a standard error of 0.007.
   EXPECT_TRUE(
-      is_close(model->layers[0]->mean.slice(0, 0, 3), torch::tensor({0.1F, 0.1F, 0.8F}), 0.005));
+      is_close(model->layers[0]->mean.slice(0, 0, 3), torch::tensor({0.1F, 0.1F, 0.8F}), 0.035));
   EXPECT_GT(model->sample(1000, 200).select(1, 2).mean().item<double>(), 0.6);
 }
 

@@ -70,6 +70,8 @@ class BNDBM_API GaussianNetworkImpl : public Freezable<GaussianNetworkImpl> {
   void reset() override;
   void pretty_print(std::ostream& stream) const override;
 
+  void load(torch::serialize::InputArchive& archive) override;
+
   /// The distribution of `layers[index]` given the layer before it.
   Normal conditional(size_t index, const at::Tensor& previous);
 
@@ -102,7 +104,9 @@ class BNDBM_API GaussianNetworkImpl : public Freezable<GaussianNetworkImpl> {
   at::Tensor input_std;
   at::Tensor output_mean;
   at::Tensor output_std;
-  /// 1 once those four have been set from data.
+  /// Added to the variance of each standardized output. Tuning sets it, and otherwise it is 0.
+  at::Tensor least_variance;
+  /// 1 once those have been set from data.
   at::Tensor initialized;
 };
 TORCH_MODULE(GaussianNetwork);

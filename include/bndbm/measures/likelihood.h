@@ -6,8 +6,10 @@
 
 namespace bndbm {
 
-/// How log Z is found. `Auto` enumerates up to 20 units and anneals beyond that.
-enum class Method : uint8_t { Auto, Exact, Ais };
+/// How log Z is found. `Trajectory` takes what the ladder of `NegativePhase::Trajectory` found.
+/// `Auto` enumerates up to 20 units, and beyond that takes the ladder's if it can, and else
+/// anneals.
+enum class Method : uint8_t { Auto, Exact, Ais, Trajectory };
 
 struct LikelihoodOptions {
   TORCH_ARG(Method, method) = Method::Auto;
@@ -22,7 +24,7 @@ struct LikelihoodOptions {
 
 /// Means over rows, in nats.
 struct BNDBM_API Likelihood {
-  Method method = Method::Exact;  ///< `Exact` or `Ais`: where `log_z` comes from.
+  Method method = Method::Exact;  ///< Where `log_z` comes from.
   LogPartition log_z;
   std::optional<LogPartition> reverse_log_z;
   double bound = 0;  ///< Appendix D's, with `log_z`.
@@ -30,6 +32,9 @@ struct BNDBM_API Likelihood {
   bool hidden_sum_is_exact = false;  ///< If not, hidden units or gaps are sampled.
   double independent = 0;  ///< The control: independent columns with the model's visible means.
   at::Tensor rows = {};    ///< What `log_likelihood` is the mean of. Float64.
+  /// For a model with a reservoir, the ladder's figure and that of AIS, which check each other.
+  std::optional<LogPartition> trajectory_log_z = {};
+  std::optional<LogPartition> ais_log_z = {};
 
   /// Whether the two directions of AIS differ by over half a nat and by three standard errors.
   [[nodiscard]] bool directions_disagree() const;

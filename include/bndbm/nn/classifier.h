@@ -13,6 +13,8 @@ struct ClassifierOptions {
   TORCH_ARG(DBMOptions, body);
   /// The name of each logit.
   TORCH_ARG(std::vector<std::string>, classes);
+  /// Whether the input and the lower hidden layers also reach the logits directly.
+  TORCH_ARG(bool, shortcuts) = false;
 };
 
 /// A DBM's mean-field passes as a differentiable network, with a linear layer on its top layer.
@@ -46,12 +48,17 @@ class BNDBM_API ClassifierImpl : public Freezable<ClassifierImpl> {
   /// β stays fixed.
   void freeze(int64_t count);
 
+  /// Turns `ClassifierOptions::shortcuts` on. Their weights start at 0, so no result changes.
+  void add_shortcuts();
+
   ClassifierOptions options;
   /// The biases by which gaps are inferred, if rows may have any. They do not learn.
   Layer visible = nullptr;
   /// Registered as `hidden1`, `hidden2` and so on.
   std::vector<Layer> hidden;
   torch::nn::Linear head = nullptr;
+  /// Takes the input and all hidden layers but the top one, side by side. Empty without shortcuts.
+  torch::nn::Linear shortcut = nullptr;
 };
 TORCH_MODULE(Classifier);
 

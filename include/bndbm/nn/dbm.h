@@ -53,6 +53,8 @@ constexpr const char* kNoEnergy =
     "the paper recipe normalizes with other statistics at every step, so its conditionals belong "
     "to no single energy and it has no likelihood; the stable and exact recipes have one";
 
+struct Reservoir;
+
 /// A deep Boltzmann machine.
 ///
 /// Its methods take rows in [0, 1], [rows, size 0] or images of that many pixels. If it has groups,
@@ -99,6 +101,9 @@ class BNDBM_API DBMImpl : public Freezable<DBMImpl> {
   std::vector<Layer> layers;
   /// 1 once the visible biases and the statistics have been set from data.
   at::Tensor initialized;
+  /// The samples and the log Z that `NegativePhase::Trajectory` leaves. They are saved with the
+  /// model, and are ignored once its parameters change.
+  std::shared_ptr<const Reservoir> reservoir;
 };
 TORCH_MODULE(DBM);
 

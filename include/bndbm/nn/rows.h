@@ -48,6 +48,9 @@ class BNDBM_API Rows {
   [[nodiscard]] at::Tensor slice(int64_t first, int64_t end, int64_t step = 1) const;
   [[nodiscard]] at::Tensor tensor() const { return slice(0, size()); }
 
+  /// The rows 0, `step`, 2 `step` and so on, with no copy.
+  [[nodiscard]] Rows every(int64_t step) const;
+
   /// The same rows with only these columns, in this order.
   [[nodiscard]] Rows with_columns(const std::vector<int64_t>& columns) const;
 

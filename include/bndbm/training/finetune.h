@@ -23,6 +23,17 @@ struct FinetuneOptions {
   TORCH_ARG(double, validation) = 0.1;
   /// Training stops after so many epochs without a better one: by default, a third of all.
   TORCH_ARG(std::optional<int64_t>, patience);
+  /// Whether it starts from a fitted linear head, frees one layer after another from the top, and
+  /// keeps what they learn only if the held-out rows support it. By default it does.
+  TORCH_ARG(std::optional<bool>, tuning);
+  /// Whether tuning raises the logits of rare classes, at a cost of about a point of accuracy at
+  /// most.
+  TORCH_ARG(bool, balance) = true;
+  /// Whether tuning may reshape the classifier: give it shortcuts and, with 5,000 labels or more,
+  /// only 2 mean-field passes.
+  TORCH_ARG(bool, reshape) = false;
+  /// The passes that the classifier is to have, whatever it had.
+  TORCH_ARG(std::optional<int64_t>, mean_field_steps);
   /// These four are as in `TrainOptions`.
   TORCH_ARG(std::optional<CheckpointOptions>, checkpoint);
   TORCH_ARG(Group, group);
@@ -31,12 +42,15 @@ struct FinetuneOptions {
 };
 
 struct FinetuneResult {
-  bool finished = false;  ///< False if `should_stop` ended the run.
-  int64_t epochs = 0;     ///< Those that were run.
-  int64_t best_epoch = 0;
+  bool finished = false;                 ///< False if `should_stop` ended the run.
+  int64_t epochs = 0;                    ///< Those that were run.
+  int64_t best_epoch = 0;                ///< 0 if the linear start was best.
   at::Tensor valid_rows;                 ///< The numbers of the rows that were held out.
   std::optional<double> valid_accuracy;  ///< The best epoch's, in percent.
   int64_t unlabelled_rows = 0;  ///< Those that were left out, because their label is `kMissing`.
+  /// For each class, the percentage of its held-out rows that are found. NaN where there are none.
+  std::vector<double> valid_recalls = {};
+  std::vector<double> class_offsets = {};  ///< What `balance` has added to each logit.
 };
 
 /// Minimizes the cross-entropy of `labels`, class numbers [rows], and leaves the classifier with
@@ -49,5 +63,9 @@ BNDBM_API FinetuneResult finetune(Classifier model, const Rows& data, const at::
 /// Rows whose label is `kMissing` are left out.
 BNDBM_API at::Tensor confusion_matrix(const at::Tensor& labels, const at::Tensor& guesses,
                                       int64_t classes);
+
+/// The percentage of each class's rows that were guessed right, from such a matrix. NaN for no
+/// rows.
+BNDBM_API std::vector<double> recalls(const at::Tensor& confusion);
 
 }  // namespace bndbm

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
-#include <bndbm/export.h>
+#include <bndbm/nn/rows.h>
+#include <bndbm/training/verdict.h>
 #include <torch/arg.h>
 
 #include <filesystem>
@@ -21,6 +22,7 @@ enum class NegativePhase : uint8_t {
   Contrastive,    ///< CD-k: chains that start at the batch.
   Probabilities,  ///< CD-prob: the same, passing probabilities in place of samples.
   Tempering,      ///< Persistent chains that exchange states with hotter ones.
+  Trajectory,     ///< Persistent chains that exchange states with an earlier state of the model.
 };
 
 /// How a gradient passes through a Gaussian layer's samples.
@@ -38,6 +40,9 @@ struct Progress {
   bool ends_epoch = false;
   int64_t pretraining_layer = 0;         ///< The hidden layer being pretrained, or 0.
   std::optional<double> valid_accuracy;  ///< In percent, at the end of an epoch of fine-tuning.
+  /// The held-out rows' mean log-likelihood, at the steps that measure it.
+  std::optional<double> held_out = {};
+  std::string note = {};  ///< What happened, if the run has gone back to an earlier step.
 };
 
 /// A file from which a run goes on to exactly the tensors that it would have reached unbroken.
@@ -64,15 +69,40 @@ struct Group {
   std::function<void(const at::Tensor&)> all_reduce;
 };
 
-/// Options left unset take the model's own defaults, which its page in docs/ lists.
+/// Options left unset follow from the model and the data, as docs/training.md says.
 struct TrainOptions {
   /// By default 10, or on small data as many as make 3,000 steps.
   TORCH_ARG(std::optional<int64_t>, epochs);
   TORCH_ARG(int64_t, batch_size) = 100;
   TORCH_ARG(std::optional<double>, learning_rate);
   TORCH_ARG(std::optional<Schedule>, schedule);
-  /// Applies to weights, not to biases or normalization.
-  TORCH_ARG(double, weight_decay) = 0;
+
+ public:
+  /// The L2 penalty, which applies to weights and not to biases or normalization. It reads as 0
+  /// while it is unset.
+  TrainOptions& weight_decay(double value) {
+    weight_decay_ = value;
+    sets_weight_decay_ = true;
+    return *this;
+  }
+  [[nodiscard]] const double& weight_decay() const noexcept { return weight_decay_; }
+  double& weight_decay() noexcept { return weight_decay_; }
+  [[nodiscard]] bool has_weight_decay() const { return sets_weight_decay_ || weight_decay_ != 0; }
+
+ private:
+  double weight_decay_ = 0;
+  bool sets_weight_decay_ = false;
+
+  /// Whether `fit` suits the unset options to the data, follows the likelihood of held-out rows and
+  /// keeps the best state. By default it does, but not for the `paper` recipe.
+  TORCH_ARG(std::optional<bool>, tuning);
+  /// The share of the rows that tuning holds out. By default a twentieth, from 50 to 1,000 rows.
+  TORCH_ARG(std::optional<double>, validation);
+  /// Held-out rows of your own in the place of those, and for a conditional model their inputs.
+  TORCH_ARG(std::optional<Rows>, valid);
+  TORCH_ARG(std::optional<Rows>, valid_inputs);
+  /// Called as `fit` ends. Without it, a model that loses to its control raises a warning.
+  TORCH_ARG(std::function<void(const Verdict&)>, on_verdict);
   /// How much each row of `fit` counts, [rows]. An epoch takes rows in proportion to these.
   TORCH_ARG(at::Tensor, row_weights);
   TORCH_ARG(std::optional<CheckpointOptions>, checkpoint);
@@ -86,6 +116,13 @@ struct TrainOptions {
   // For Boltzmann machines:
   TORCH_ARG(int64_t, chains) = 100;
   TORCH_ARG(double, momentum) = 0;
+  /// The L1 penalty on the first weights.
+  TORCH_ARG(std::optional<double>, l1);
+  /// Whether those and the biases beside them learn by Adam, which suits a strong `l1`. By default
+  /// only the weights of softmax groups do, and they must.
+  TORCH_ARG(std::optional<bool>, adam);
+  /// A factor on their rate while `learning_rate` is unset.
+  TORCH_ARG(double, first_rate_factor) = 1;
   /// Whether weights between hidden layers follow their orthogonalized momentum.
   TORCH_ARG(std::optional<bool>, orthogonalize);
   /// By default, as many as the model's inference takes.
@@ -105,7 +142,7 @@ struct TrainOptions {
   TORCH_ARG(Estimator, estimator) = Estimator::Reparameterization;
 };
 
-/// The epochs that `fit` takes on so many rows.
+/// The epochs that `fit` plans for so many whole rows.
 BNDBM_API int64_t planned_epochs(const TrainOptions& options, int64_t rows);
 
 }  // namespace bndbm

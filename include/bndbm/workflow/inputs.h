@@ -14,6 +14,11 @@ BNDBM_API bool is_conditional(const AnyModel& model);
 BNDBM_API Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
                               const ReadOptions& options = {});
 
+/// Those rows with the weights that `read_training_data` would give them, to train the model
+/// further.
+BNDBM_API Dataset read_training_data_for(const DBM& model, const std::filesystem::path& path,
+                                         const ReadOptions& options = {});
+
 /// Where a conditional model's outputs are: in a file of their own, or in columns of the data.
 struct Targets {
   std::optional<std::filesystem::path> file = {};

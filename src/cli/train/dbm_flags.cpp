@@ -3,7 +3,6 @@
 namespace bndbm::cli {
 namespace {
 
-const Names<bool> kSwitchNames{{"on", true}, {"off", false}};
 const Names<bool> kLearningNames{{"learned", true}, {"fixed", false}};
 
 }  // namespace
@@ -26,6 +25,11 @@ void DbmFlags::declare(Arguments& arguments, TrainOptions& training) {
   arguments.number("--weight-std", model_.weight_std(), 0, 10, "The spread of the initial weights");
   arguments.number("--chains", training.chains(), 1, 1e6, "Persistent Gibbs chains");
   arguments.number("--gibbs-steps", training.gibbs_steps(), 1, 1e6, "Gibbs sweeps in a step");
+  arguments.number("--l1", training.l1(), 0, 10,
+                   "The L1 penalty on the first weights (default: follows from the count of rows)");
+  arguments.choice(
+      "--adam", training.adam(), kSwitchNames,
+      "Adam for the first weights, which suits a strong --l1 (default: on for typed columns)");
   arguments.number("--momentum", training.momentum(), 0, 0.9999,
                    "The share of the last update that is kept");
   arguments.choice("--orthogonalize", training.orthogonalize(), kSwitchNames,

@@ -29,8 +29,13 @@ class Finetune : public Command {
     arguments.number("--patience", options_.patience(), 1, 1e7,
                      "Stop after so many epochs without a better one (default: a third of all)");
     arguments.number("--freeze", frozen_, 0, 1e3, "The lowest layers that do not learn");
-    arguments.number("--mean-field-steps", steps_, 1, 1e4,
-                     "Passes to unroll (default: the model's)");
+    arguments.number("--mean-field-steps", options_.mean_field_steps(), 1, 1e4,
+                     "Passes to unroll (default: the model's, or 2 with 5,000 labels or more)");
+    arguments.choice("--tuning", options_.tuning(), kSwitchNames,
+                     "Start from a linear fit to all layers, and keep only what held-out rows "
+                     "support (default: on)");
+    arguments.choice("--balance", options_.balance(), kSwitchNames,
+                     "Raise the logits of rare classes");
     supervisor_.declare(arguments);
     arguments.binarize(binarize_);
     arguments.reading(reading_);
@@ -49,8 +54,7 @@ class Finetune : public Command {
     const Dataset data = announced(read_inputs(source, data_, reading_));
     const std::vector<std::string> labels = labels_named(labels_, data, reading_);
     Classifier model = classifier_for(source, data, labels);
-    int64_t& steps = model->options.body().mean_field_steps();
-    steps = steps_.value_or(steps);
+    options_.reshape(std::holds_alternative<DBM>(source));
     as_usage([&] { model->freeze(frozen_); });
     const at::Tensor numbers = class_numbers(labels, model->options.classes());
 
@@ -65,6 +69,15 @@ class Finetune : public Command {
                    {"valid_rows", found.valid_rows.numel()}});
     if (found.valid_accuracy) {
       result["valid_accuracy"] = *found.valid_accuracy;
+      result["valid_recall"] = found.valid_recalls;
+    }
+    if (std::ranges::max(found.class_offsets) > 0) {
+      result["class_offsets"] = found.class_offsets;
+      if (supervisor_.is_first_rank) {
+        warn(
+            "the logits of rare classes are raised so that they are found, which overstates their "
+            "probabilities; --balance off keeps them true");
+      }
     }
     supervisor_.finish(model, out_, result);
     result.update(leave_world());
@@ -78,7 +91,6 @@ class Finetune : public Command {
   std::string out_;
   FinetuneOptions options_;
   int64_t frozen_ = 0;
-  std::optional<int64_t> steps_;
   Supervisor supervisor_;
   std::optional<Binarize> binarize_;
   ReadOptions reading_;

@@ -7,8 +7,10 @@
 
 namespace bndbm::cli {
 
-ProgressBar::~ProgressBar() {
-  if (line_is_open_) {
+ProgressBar::~ProgressBar() { close_line(); }
+
+void ProgressBar::close_line() {
+  if (std::exchange(line_is_open_, false)) {
     say("\n");
   }
 }

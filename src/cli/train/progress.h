@@ -19,6 +19,8 @@ class ProgressBar {
   void update(const Progress& progress, const std::string& note = "");
 
   [[nodiscard]] double seconds() const;
+  /// Lets a message have a line of its own.
+  void close_line();
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -59,7 +59,36 @@ void Supervisor::show(const Progress& progress) {
     note = fmt::format("{} {:.4g}", measures[0].first, measures[0].second);
     std::ranges::replace(note, '_', ' ');
   }
+  if (note.empty() && progress.held_out) {
+    note = fmt::format("held out {:.4g}", *progress.held_out);
+  }
+  if (!progress.note.empty()) {
+    bar_->close_line();
+    warn(progress.note);
+  }
   bar_->update(progress, note);
+}
+
+void Supervisor::hear(const Verdict& verdict) {
+  const std::string rows = verdict.held_out_rows > 0 ? "held_out" : "training";
+  verdict_ = {
+      {"epochs", verdict.epochs},
+      {"best_epoch", verdict.best_epoch},
+      {"setbacks", verdict.setbacks},
+      {"learning_rate", verdict.learning_rate},
+      {"weight_decay", verdict.weight_decay},
+      {"l1", verdict.l1},
+      {"training_rows", verdict.training_rows},
+      {"held_out_rows", verdict.held_out_rows},
+      {rows + "_log_likelihood", verdict.log_likelihood ? Json(*verdict.log_likelihood) : Json()},
+      {"independent_log_likelihood", verdict.independent},
+      {"dead_units", verdict.dead_units},
+      {"duplicate_units", verdict.duplicate_units},
+      {"advice", verdict.advice}};
+  bar_->close_line();
+  for (const std::string& advice : is_first_rank ? verdict.advice : std::vector<std::string>()) {
+    warn(advice);
+  }
 }
 
 Json Supervisor::run(const AnyModel& model, const Examples& data, JournalOptions journal,
@@ -87,6 +116,7 @@ Json Supervisor::run(const AnyModel& model, const Examples& data, JournalOptions
   for (const auto& [name, value] : journal_->held_out()) {
     summary[name] = value;
   }
+  summary.update(verdict_);
   return summary;
 }
 

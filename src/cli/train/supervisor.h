@@ -22,7 +22,11 @@ class Supervisor {
                          : options;
   }
 
-  /// Runs `fit`, and throws if a signal stopped it. Returns its seconds and last held-out measures.
+  /// Says a run's advice, and keeps its figures for the summary.
+  void hear(const Verdict& verdict);
+
+  /// Runs `fit`, and throws if a signal stopped it. Returns its seconds, held-out measures and
+  /// verdict.
   Json run(const AnyModel& model, const Examples& data, JournalOptions journal,
            const std::function<bool()>& fit);
 
@@ -42,6 +46,7 @@ class Supervisor {
   std::optional<std::string> checkpoint_;
   double checkpoint_seconds_ = 60;
   bool resume_ = false;
+  Json verdict_ = Json::object();
   std::optional<Journal> journal_;
   std::optional<ProgressBar> bar_;
 };

@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "src/cli/train/dbm_flags.h"
 #include "src/cli/train/supervisor.h"
 #include "src/cli/train/world.h"
@@ -9,6 +12,26 @@ constexpr const char* kDbmSection = "For bndbm, centered and dbm";
 constexpr const char* kDirectedSection = "For sbn and gaussian";
 constexpr const char* kGaussianSection = "For gaussian";
 
+// Says how a trial went if it `speaks`, and returns the same for the result.
+Json shown(const Trial& trial, bool speaks) {
+  const Verdict& found = trial.verdict;
+  const std::string phase = name_of(kPhaseNames, trial.negative_phase);
+  say(!speaks
+          ? ""
+          : fmt::format(
+                "trial of layers {}, {}, {}rate {:.3g}, weight decay {:.2g}, l1 {:.2g}: {}\n",
+                fmt::join(trial.hidden, ","), phase, trial.adam ? "Adam, " : "",
+                found.learning_rate, found.weight_decay, found.l1,
+                found.log_likelihood ? fmt::format("{:.2f}", *found.log_likelihood) : "diverged"));
+  return {{"layers", trial.hidden},
+          {"negative_phase", phase},
+          {"adam", trial.adam},
+          {"learning_rate", found.learning_rate},
+          {"weight_decay", found.weight_decay},
+          {"l1", found.l1},
+          {"log_likelihood", found.log_likelihood ? Json(*found.log_likelihood) : Json()}};
+}
+
 class Train : public Command {
  public:
   void declare(Arguments& arguments) override {
@@ -19,27 +42,38 @@ class Train : public Command {
                      "A batch-normalized, centered or plain Boltzmann machine, or a sigmoid belief "
                      "or Gaussian network",
                      [this](const std::string& word) { model_ = word; });
-    arguments.number("--layers", layers_, 0, 1e6,
-                     "Hidden sizes from DATA's side, or 0 for none (default: 500,100, but one "
-                     "layer for typed columns; sbn: "
-                     "200,200; gaussian: 8)");
+    arguments.text("--init", init_, "A saved model to go on from, in place of a new one");
+    arguments.sizes("--layers", layers_, searches_,
+                    "Hidden sizes from DATA's side, 0 for none, or auto to choose them and the "
+                    "settings by trials (default: 500,100, but one "
+                    "layer for typed columns; sbn: "
+                    "200,200; gaussian: 8)");
     arguments.choice("--binarize", binarize_, kBinarizeNames,
                      "What becomes of grey values (default: sample)");
     arguments.number("--epochs", training_.epochs(), 0, 1e7,
                      "Default: 10, or as many as make 3,000 steps");
     arguments.number("--batch-size", training_.batch_size(), 1, 1e9, "Rows in a step");
-    arguments.number("--learning-rate", training_.learning_rate(), 1e-12, 1e12,
-                     "Default: 0.1 for the stable recipe, 0.003 for sbn, else 0.01");
+    arguments.number(
+        "--learning-rate", training_.learning_rate(), 1e-12, 1e12,
+        "Default: 0.1 to 1 for the stable recipe, to suit the data, 0.003 for sbn, else 0.01");
     arguments.choice("--schedule", training_.schedule(), kScheduleNames,
                      "Default: constant for the paper recipe, else linear");
-    arguments.number("--weight-decay", training_.weight_decay(), 0, 10,
-                     "The L2 penalty on weights");
-    arguments.text("--valid", valid_, "Held-out rows, whose likelihood is tracked");
+    arguments.number("--weight-decay", weight_decay_, 0, 10,
+                     "The L2 penalty on weights (default: follows from the count of rows)");
+    arguments.choice("--tuning", training_.tuning(), kSwitchNames,
+                     "Suit the defaults to the data and keep the best state (default: on, but off "
+                     "for the paper recipe)");
+    arguments.number(
+        "--validation", training_.validation(), 0, 0.99,
+        "The share of rows that tuning holds out (default: a twentieth, from 50 to 1,000 rows)");
+    arguments.text("--valid", valid_, "Held-out rows of your own in the place of those");
     supervisor_.declare(arguments);
     arguments.reading(reading_);
 
     Arguments for_dbm = arguments.section(kDbmSection);
     dbm_.declare(for_dbm, training_);
+    for_dbm.number("--budget", search_.budget(), 1e-4, 1e4,
+                   "A factor on the work of --layers auto");
     Arguments for_directed = arguments.section(kDirectedSection);
     for_directed.text("--targets", targets_, kTargetsHelp);
     for_directed.text("--valid-targets", valid_targets_, "The file of targets for --valid");
@@ -62,7 +96,11 @@ class Train : public Command {
     }
     require_usage(std::ranges::count(layers_, 0) == 0 || (!is_dbm && layers_.size() == 1),
                   "--layers: expected sizes above 0; only sbn and gaussian may have a lone 0");
-    require_usage(model_ != "gaussian" || targets_, "--model gaussian needs --targets");
+    require_usage(!searches_ || (is_dbm && layers_.size() == 1),
+                  "--layers: auto stands alone, and is for Boltzmann machines");
+    require_usage(searches_ || !arguments_->has("--budget"), "--budget needs --layers auto");
+    require_usage(!training_.validation() || !valid_, "give --valid or --validation, and not both");
+    require_usage(model_ != "gaussian" || targets_ || init_, "--model gaussian needs --targets");
     require_usage(model_ != "gaussian" || !binarize_,
                   "--binarize does not apply to --model gaussian");
     require_usage(valid_ || !valid_targets_, "--valid-targets needs --valid");
@@ -73,23 +111,55 @@ class Train : public Command {
   [[nodiscard]] bool works_as_one_job() const override { return true; }
 
   Json run(at::Device device) override {
+    const std::optional<AnyModel> saved = saved_model();
     check_usage();
     supervisor_.is_first_rank = training_.group(join_world()).group().rank == 0;
     supervisor_.check_outputs(out_, {data_, valid_.value_or(data_), targets_.value_or(data_),
-                                     valid_targets_.value_or(data_), dbm_.weights.value_or(data_)});
-    const Examples data = announced(read());
+                                     valid_targets_.value_or(data_), dbm_.weights.value_or(data_),
+                                     init_.value_or(data_)});
+    const Examples data = announced(saved ? read_for(*saved) : read());
     for (const std::string& line : describe_columns(data.outputs.schema)) {
       say(supervisor_.is_first_rank ? line + "\n" : "");
     }
     const TrainOptions suited = train_options_for(data.outputs);
     training_.row_weights(suited.row_weights())
         .negative_phase(dbm_.phase.value_or(suited.negative_phase()));
-    Json result = train(new_model(data), data, device);
+    if (weight_decay_) {
+      training_.weight_decay(*weight_decay_);
+    }
+    Json result = train(saved ? *saved : new_model(data), data, device);
     result.update(leave_world());
     return supervisor_.is_first_rank ? result : Json();
   }
 
  private:
+  std::optional<AnyModel> saved_model() {
+    if (!init_) {
+      return std::nullopt;
+    }
+    for (const std::string name :
+         {"--model", "--layers", "--recipe", "--normalize", "--gamma", "--beta", "--weight-std",
+          "--mean-field-steps", "--types", "--ignore", "--width", "--pretrain-epochs"}) {
+      require_usage(!arguments_->has(name),
+                    name + " is settled by the model of --init; leave it out");
+    }
+    AnyModel model = load_any(*init_, at::kCPU, binarize_);
+    TORCH_CHECK(!std::holds_alternative<Classifier>(model), *init_,
+                ": a classifier goes on with `bndbm finetune`");
+    model_ = std::holds_alternative<DBM>(model)   ? "bndbm"
+             : std::holds_alternative<SBN>(model) ? "sbn"
+                                                  : "gaussian";
+    return model;
+  }
+
+  [[nodiscard]] Examples read_for(const AnyModel& model) const {
+    const DBM* dbm = std::get_if<DBM>(&model);
+    return dbm != nullptr ? Examples{{},
+                                     read_training_data_for(
+                                         *dbm, data_, ReadOptions(reading_).weights(dbm_.weights))}
+                          : read_examples_for(model, data_, targets_named(targets_), reading_);
+  }
+
   [[nodiscard]] Examples read() const {
     if (kKindNames.contains(model_)) {
       return {{}, dbm_.read(data_, reading_)};
@@ -106,7 +176,8 @@ class Train : public Command {
       return SBN(sbn_options_for(data, layers_).binarize(binarize_.value_or(Binarize::Sample)));
     }
     DBMOptions options =
-        dbm_.options_for(data.outputs, layers_, kKindNames.at(model_), training_.negative_phase());
+        dbm_.options_for(data.outputs, searches_ ? std::vector<int64_t>() : layers_,
+                         kKindNames.at(model_), training_.negative_phase());
     return as_usage([&] { return DBM(options.binarize(binarize_.value_or(options.binarize()))); });
   }
 
@@ -115,9 +186,22 @@ class Train : public Command {
     if (valid_) {
       journal.valid(
           announced(read_examples_for(model, *valid_, targets_named(valid_targets_), reading_)));
+      training_.valid(journal.valid()->outputs.rows).valid_inputs(journal.valid()->inputs.rows);
+    }
+    TrainOptions training = supervisor_.attach(training_).on_verdict(
+        [&](const Verdict& verdict) { supervisor_.hear(verdict); });
+    Json trials;
+    if (searches_) {
+      search_.device(device).chooses_sampler(!dbm_.phase && !arguments_->has("--gibbs-steps"));
+      const Choice choice =
+          choose_layers(std::get<DBM>(model)->options, data.outputs.rows, training,
+                        search_.on_trial([&](const Trial& trial) {
+                          trials.push_back(shown(trial, supervisor_.is_first_rank));
+                        }));
+      model = DBM(choice.model);
+      training = choice.training;
     }
     std::visit([&](auto& one) { one->to(device); }, model);
-    const TrainOptions training = supervisor_.attach(training_);
     const Rows& inputs = data.inputs.rows;
     const Rows& outputs = data.outputs.rows;
     Json result{{"out", out_},
@@ -141,7 +225,19 @@ class Train : public Command {
                               : fit(std::get<GaussianNetwork>(model), inputs, outputs, training);
       }));
     }
+    if (!std::holds_alternative<DBM>(model)) {
+      for (const char* name : {"l1", "dead_units", "duplicate_units"}) {
+        result.erase(name);
+      }
+    }
     settings.update(result);
+    if (searches_) {
+      const std::vector<int64_t>& sizes = std::get<DBM>(model)->options.sizes();
+      result.update({{"layers", std::vector(sizes.begin() + 1, sizes.end())},
+                     {"negative_phase", settings["negative_phase"]},
+                     {"adam", training.adam() == true},
+                     {"trials", trials}});
+    }
     for (size_t column = 0; column < schema.types.size() && schema.alphabet.empty(); ++column) {
       result["types"]
             [schema.columns.empty() ? std::to_string(column + 1) : schema.columns[column]] =
@@ -155,8 +251,12 @@ class Train : public Command {
   std::string data_;
   std::string out_;
   std::string model_ = "bndbm";
+  std::optional<std::string> init_;
   std::vector<int64_t> layers_;
+  bool searches_ = false;
+  SearchOptions search_;
   std::optional<Binarize> binarize_;
+  std::optional<double> weight_decay_;
   std::optional<std::string> valid_;
   std::optional<std::string> targets_;
   std::optional<std::string> valid_targets_;

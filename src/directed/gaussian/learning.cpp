@@ -3,6 +3,7 @@
 
 #include "src/directed/description.h"
 #include "src/directed/gaussian/estimators.h"
+#include "src/directed/watched.h"
 #include "src/nn/input.h"
 #include "src/training/adam.h"
 #include "src/training/divergence.h"
@@ -31,9 +32,6 @@ Normal column_moments(const Rows& rows) {
 }
 
 void standardize(GaussianNetworkImpl& model, const Rows& inputs, const Rows& outputs) {
-  if (!model.options || model.initialized.item<bool>()) {
-    return;
-  }
   for (const auto& [rows, mean, deviation] : {std::tuple(inputs, model.input_mean, model.input_std),
                                               {outputs, model.output_mean, model.output_std}}) {
     const Normal moments = column_moments(rows);
@@ -41,6 +39,27 @@ void standardize(GaussianNetworkImpl& model, const Rows& inputs, const Rows& out
     deviation.copy_(moments.variance[0].sqrt());
   }
   model.initialized.fill_(1);
+}
+
+// A network can pass through its rows one by one and shrink its variance around each. So the floor
+// is the variance that a linear fit leaves, shared among the rows, or else that of the outputs'
+// rounding.
+void set_variance_floor(GaussianNetworkImpl& model, const Rows& inputs, const Rows& outputs) {
+  constexpr int64_t kRowsFitted = 2000;
+  const auto standard = [](const Rows& rows, const at::Tensor& mean, const at::Tensor& deviation) {
+    return (spread_rows(rows, kRowsFitted).to(at::kCPU, at::kDouble) - mean.cpu()) /
+           deviation.cpu();
+  };
+  const at::Tensor first = standard(inputs, model.input_mean, model.input_std);
+  const at::Tensor last = standard(outputs, model.output_mean, model.output_std);
+  const at::Tensor fitted = first.mm(first.t().mm(first).pinverse(1e-10).mm(first.t().mm(last)));
+  at::Tensor floor = (last - fitted).square().mean(0) / outputs.size();
+  if (last.size(0) > 1) {
+    const at::Tensor gaps = std::get<0>(last.sort(0)).diff(1, 0);
+    floor =
+        floor.maximum(gaps.masked_fill(gaps == 0, INFINITY).amin(0).nan_to_num(0, 0).square() / 12);
+  }
+  model.least_variance.copy_(floor);
 }
 
 // The log of the mean over `samples` of p(outputs | hidden), which bounds the log-likelihood from
@@ -69,6 +88,21 @@ void check_fit(GaussianNetworkImpl& model, const Rows& inputs, const Rows& outpu
                  *loop.options().learning_rate());
 }
 
+DirectedRun measures_of(GaussianNetworkImpl& model, const Rows& inputs, const Rows& outputs,
+                        const Loop& loop, bool is_new) {
+  return {[&](const at::Tensor& first, const at::Tensor& last, int64_t samples) {
+            return model.log_likelihood(first, last, samples,
+                                        generator_for(loop.memory.key.fork(kFinalCheck)));
+          },
+          [&](const at::Tensor& last) { return log_density(column_moments(outputs), last); },
+          [&] {
+            if (loop.memory.steps >= kStepsToSettle && model.options) {
+              check_fit(model, inputs, outputs, loop);
+            }
+          },
+          is_new};
+}
+
 }  // namespace
 
 bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
@@ -90,8 +124,16 @@ bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
   settings.update({{"epochs", epochs},
                    {"samples", samples},
                    {"estimator", name_of(kEstimatorNames, options.estimator())}});
+  const bool tunes = decide_directed_tuning(loop, inputs, outputs);
   loop.begin(settings, {inputs, outputs});
-  standardize(network, inputs, outputs);
+  Watch watch(network, loop, options, tunes, outputs.size());
+  const bool is_new = network.options && !network.initialized.item<bool>();
+  if (is_new) {
+    standardize(network, inputs, outputs);
+  }
+  if (is_new && tunes) {
+    set_variance_floor(network, inputs, outputs);
+  }
 
   const at::Tensor like = network.parameters().front();
   const auto step = [&](const Batch& batch) {
@@ -104,19 +146,18 @@ bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
         multi_sample_bound(network, take(inputs), take(outputs), samples, options.estimator(), key);
     adam_step(loop, ascents_of(bound.sum() / batch.shard.total, network), batch.rate);
   };
+  const Phase phase{.rows = outputs.size(),
+                    .epochs = epochs,
+                    .order = loop.memory.key.fork(kGaussianOrder),
+                    .step = step,
+                    .check = [&] {
+                      check_magnitudes(network.parameters(), INFINITY,
+                                       *loop.options().learning_rate());
+                    }};
   network.train();
-  const bool finished =
-      loop.run({.rows = outputs.size(),
-                .epochs = epochs,
-                .order = loop.memory.key.fork(kGaussianOrder),
-                .step = step,
-                .check = [&] {
-                  check_magnitudes(network.parameters(), INFINITY, *loop.options().learning_rate());
-                }});
+  const bool finished = run_watched(
+      watch, phase, measures_of(network, inputs, outputs, loop, is_new), inputs, outputs, options);
   network.eval();
-  if (finished && loop.memory.steps >= kStepsToSettle && network.options) {
-    check_fit(network, inputs, outputs, loop);
-  }
   return finished;
 }
 

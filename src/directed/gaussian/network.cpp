@@ -3,6 +3,7 @@
 #include "src/directed/gaussian/estimators.h"
 #include "src/directed/importance.h"
 #include "src/nn/input.h"
+#include "src/storage/stored.h"
 
 namespace bndbm {
 namespace {
@@ -95,7 +96,24 @@ void GaussianNetworkImpl::reset() {
   input_std = register_buffer("input_std", torch::ones({options->inputs()}));
   output_mean = register_buffer("output_mean", torch::zeros({sizes.back()}));
   output_std = register_buffer("output_std", torch::ones({sizes.back()}));
+  least_variance = register_buffer(kLeastVarianceName, torch::zeros({sizes.back()}));
   initialized = register_buffer("initialized", torch::zeros({}));
+}
+
+// An archive of release 0.1 has no floor on the variance.
+void GaussianNetworkImpl::load(torch::serialize::InputArchive& archive) {
+  for (auto& buffer : named_buffers(/*recurse=*/false)) {
+    if (buffer.key() != kLeastVarianceName) {
+      archive.read(buffer.key(), buffer.value(), /*is_buffer=*/true);
+    } else if (!archive.try_read(buffer.key(), buffer.value(), /*is_buffer=*/true)) {
+      least_variance.zero_();
+    }
+  }
+  for (const auto& child : named_children()) {
+    torch::serialize::InputArchive part;
+    archive.read(child.key(), part);
+    child.value()->load(part);
+  }
 }
 
 void GaussianNetworkImpl::pretty_print(std::ostream& stream) const {
@@ -115,9 +133,10 @@ Normal GaussianNetworkImpl::conditional(size_t index, const at::Tensor& previous
   constexpr double kLimit = GaussianOptions::kLogVarianceLimit;
   Normal normal{layer->mean->forward(input),
                 layer->log_variance->forward(input).clamp(-kLimit, kLimit).exp()};
-  return index + 1 < layers.size() ? normal
-                                   : Normal{output_mean + output_std * normal.mean,
-                                            output_std.square() * normal.variance};
+  return index + 1 < layers.size()
+             ? normal
+             : Normal{output_mean + output_std * normal.mean,
+                      output_std.square() * (normal.variance + least_variance)};
 }
 
 at::Tensor GaussianNetworkImpl::forward(const at::Tensor& inputs) {

@@ -4,6 +4,8 @@
 
 #include "src/directed/description.h"
 #include "src/directed/sbn/passes.h"
+#include "src/directed/watched.h"
+#include "src/engine/gaps.h"
 #include "src/nn/input.h"
 #include "src/training/adam.h"
 #include "src/training/divergence.h"
@@ -124,6 +126,15 @@ void check_sbn_weights(const SBNImpl& model, double rate) {
   }
 }
 
+void check_sbn_fit(SBNImpl& model, const Rows& inputs, const Rows& outputs, const Loop& loop) {
+  const Estimate fit = model.log_likelihood(spread_rows(inputs, 100), spread_rows(outputs, 100), 10,
+                                            generator_for(loop.memory.key));
+  const double loss = -fit.value.mean().item<double>() / static_cast<double>(outputs.width());
+  require_health(loss <= kWorstCrossEntropy,
+                 c10::str("the data is given a loss of ", loss, " nats a value"),
+                 *loop.options().learning_rate());
+}
+
 void check_samples(const SBNImpl& model, int64_t samples) {
   check_at_least("samples", samples, model.is_generative() || model.layers.size() == 1 ? 1 : 2);
 }
@@ -167,40 +178,47 @@ bool fit(const SBN& model, const Rows& inputs, const Rows& outputs, const TrainO
   const int64_t epochs = planned_epochs(options, outputs.size());
   Json settings = describe(network);
   settings.update({{"epochs", epochs}, {"samples", samples}});
+  const bool tunes = decide_directed_tuning(loop, inputs, outputs);
   loop.begin(settings, generates ? std::vector{outputs} : std::vector{inputs, outputs});
+  Watch watch(network, loop, options, tunes, outputs.size());
+  const bool is_new = !network.initialized.item<bool>();
 
   const auto means = [&](const Rows& rows) {
-    return data_means(rows, network.initialized, network.options.binarize());
+    return data_means(rows, network.initialized, network.options.binarize(), *engine::bernoulli(),
+                      watch.row_weights());
   };
-  if (!network.initialized.item<bool>() && network.options.bias()) {
+  if (is_new && network.options.bias()) {
     network.layers.back()->bias.copy_(means(outputs).logit() / 2);
   }
   network.initialized.fill_(1);
   const SigmoidLayerImpl& reader =
       *(network.recognition.empty() ? network.layers : network.recognition).front();
   const at::Tensor mean = 2 * means(generates ? outputs : inputs) - 1;
-  const bool finished = loop.run(
-      {.rows = outputs.size(),
-       .epochs = epochs,
-       .order = loop.memory.key.fork(kSbnOrder),
-       .step =
-           [&](const Batch& batch) {
-             const RandomKey key = loop.memory.key.fork(kWake).fork(loop.memory.steps);
-             centered_step(loop,
-                           sbn_gradients(network, inputs.take(batch.numbers),
-                                         outputs.take(batch.numbers), samples, batch.shard, key),
-                           reader, mean, batch.rate);
-           },
-       .check = [&] { check_sbn_weights(network, *loop.options().learning_rate()); }});
+  const Phase phase{.rows = outputs.size(),
+                    .epochs = epochs,
+                    .order = loop.memory.key.fork(kSbnOrder),
+                    .step =
+                        [&](const Batch& batch) {
+                          const RandomKey key = loop.memory.key.fork(kWake).fork(loop.memory.steps);
+                          centered_step(
+                              loop,
+                              sbn_gradients(network, inputs.take(batch.numbers),
+                                            outputs.take(batch.numbers), samples, batch.shard, key),
+                              reader, mean, batch.rate);
+                        },
+                    .check = [&] { check_sbn_weights(network, *loop.options().learning_rate()); }};
+  const DirectedRun run{[&](const at::Tensor& first, const at::Tensor& last, int64_t count) {
+                          return network.log_likelihood(first, last, count,
+                                                        generator_for(loop.memory.key));
+                        },
+                        [&](const at::Tensor& last) {
+                          return engine::independent_log_probability(
+                              *engine::bernoulli(), means(outputs),
+                              binary_rows(sbn_rows(network, last, last.size(1)), loop.memory.key));
+                        },
+                        [&] { check_sbn_fit(network, inputs, outputs, loop); }, is_new};
+  const bool finished = run_watched(watch, phase, run, inputs, outputs, options);
   network.eval();
-  if (finished) {
-    const Estimate fit = network.log_likelihood(spread_rows(inputs, 100), spread_rows(outputs, 100),
-                                                10, generator_for(loop.memory.key));
-    const double loss = -fit.value.mean().item<double>() / static_cast<double>(outputs.width());
-    require_health(loss <= kWorstCrossEntropy || epochs == 0,
-                   c10::str("the data is given a loss of ", loss, " nats a value"),
-                   *loop.options().learning_rate());
-  }
   return finished;
 }
 

@@ -1,0 +1,62 @@
+#include <bndbm/measures/mixing.h>
+#include <fmt/format.h>
+
+#include "src/engine/gaps.h"
+#include "src/nn/fold.h"
+#include "src/nn/reservoir.h"
+
+namespace bndbm {
+
+std::optional<std::string> Mixing::warning() const {
+  constexpr double kMostMemory = 0.1;
+  constexpr double kMostShift = 0.12;
+  if (shift <= kMostShift && (from_reservoir || memory <= kMostMemory)) {
+    return std::nullopt;
+  }
+  if (from_reservoir) {
+    return fmt::format(
+        "the samples' columns miss the training data's means by {:.2f} standard deviations; train "
+        "for longer",
+        shift);
+  }
+  return fmt::format(
+      "the chains have not mixed (their correlation over half of the steps is {:.2f}, and their "
+      "columns miss the "
+      "training data's means by {:.2f} standard deviations), so some kinds of row may be too rare "
+      "or absent; raise "
+      "--steps, or train with --negative-phase trajectory",
+      memory, shift);
+}
+
+Mixing mixing(const DBM& model, int64_t steps, const std::optional<at::Generator>& generator) {
+  constexpr int64_t kChains = 200;
+  TORCH_CHECK(steps >= 1, "mixing: expected steps of 1 or more, got ", steps);
+  const at::NoGradGuard no_grad;
+  const engine::Machine machine = fold(*model);
+  const RandomKey key = RandomKey::from(generator);
+  const Reservoir* reservoir = current_reservoir(*model, machine);
+  const bool anneals = reservoir == nullptr && !model->options.groups().empty();
+  const int64_t first_half = std::max<int64_t>(steps / 2, 1);
+  const at::Tensor& means = machine.means[0];
+  engine::Sweep chains =
+      anneals
+          ? annealed_chains(machine, at::full_like(means, NAN).expand({kChains, -1}), first_half,
+                            key.fork(0))
+          : engine::Sweep(machine, reservoir != nullptr
+                                       ? reservoir_states(*reservoir, machine, kChains, key.fork(0))
+                                       : machine.initial_states(kChains, key.fork(0)));
+  const auto centered = [](const at::Tensor& states) { return states - states.mean(0); };
+  const at::Tensor halfway =
+      centered(chains.gibbs(anneals ? 1 : first_half, key.fork(1)).expected_states()[1]);
+  const at::Tensor end = centered(chains.gibbs(first_half, key.fork(2)).expected_states()[1]);
+  const ValueRange range = machine.units[0]->range();
+  const at::Tensor samples = chains.states()[0];
+  const at::Tensor excess =
+      (samples.mean(0) - means).square().sum() - samples.var(0).sum() / kChains;
+  const at::Tensor variance = ((means - range.least) * (range.most - means)).sum();
+  return {((halfway * end).sum() / (halfway.norm() * end.norm()).clamp_min(1e-6)).item<double>(),
+          (excess.clamp_min(0) / variance.clamp_min(1e-6)).sqrt().item<double>(),
+          reservoir != nullptr};
+}
+
+}  // namespace bndbm
