@@ -11,7 +11,7 @@ PUBLISHED = [-5.99, -38.67, -54.73, -21.72, -79.06, -240.94, -9.55, -391.2]
 def tested(lab: Lab, data: str, model: Result, options: str) -> Result:
     """With the lowest likelihood that any of the estimates of log Z gives."""
     found = lab.run(["evaluate", model["out"], lab.rows(data, "test")], options)
-    highest = max(found.get(f"{way}log_z", found["log_z"]) for way in ("", "reverse_", "ais_"))
+    highest = max(found[key] for key in ("log_z", "reverse_log_z", "ais_log_z") if key in found)
     return model | found | {"lowest": found["log_likelihood"] + found["log_z"] - highest}
 
 

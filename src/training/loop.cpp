@@ -121,7 +121,7 @@ void Loop::replan(TrainOptions options) {
 
 void Loop::end() {
   lock_.reset();
-  resumed_.reset();
+  checkpoint_bytes_.reset();
 }
 
 double Loop::pace() const {
@@ -136,7 +136,7 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
     check_row_weights(weights, data.front().size());
   }
   memory.layer = memory.done = 0;
-  memory.finished = false;
+  memory.finished = resumes_ = false;
   memory.tensors.erase(kPace);
   learned_rows.reset();
   saved_at_ = std::chrono::steady_clock::now();
@@ -175,21 +175,23 @@ bool Loop::begin(const Json& settings, const std::vector<Rows>& data) {
   }
 
   const std::string bytes = checkpoint_to_resume();
-  resumed_.reset();
+  checkpoint_bytes_.reset();
   if (bytes.empty()) {
     synchronize();
     return false;
   }
   about_file(checkpoint.value().path(), [&] { restore(bytes); });
+  resumes_ = true;
   return true;
 }
 
 // Only rank 0 touches the file, so the others need not share its disk.
 const std::string& Loop::checkpoint_to_resume() {
-  if (!resumed_) {
-    resumed_ = broadcast(options_.group(), read_checkpoint(), model_.parameters().front().device());
+  if (!checkpoint_bytes_) {
+    checkpoint_bytes_ =
+        broadcast(options_.group(), read_checkpoint(), model_.parameters().front().device());
   }
-  return *resumed_;
+  return *checkpoint_bytes_;
 }
 
 std::string Loop::read_checkpoint() {

@@ -93,6 +93,8 @@ class Loop {
   /// The tensor of some `kind` that the memory keeps for a parameter: zeros like it at first.
   at::Tensor kept(const std::string& kind, const at::Tensor& parameter);
 
+  /// Whether this call of `fit` has taken up a checkpoint.
+  [[nodiscard]] bool resumes() const { return resumes_; }
   [[nodiscard]] const TrainOptions& options() const { return options_; }
 
   /// The factor on the learning rate, which the memory keeps.
@@ -123,7 +125,8 @@ class Loop {
   std::unordered_map<const c10::TensorImpl*, std::string> names_;
   Settings settings_;
   std::optional<WriterLock> lock_;
-  std::optional<std::string> resumed_;
+  std::optional<std::string> checkpoint_bytes_;
+  bool resumes_ = false;
   bool tunes_ = false;
   Requests requests_;
   std::chrono::steady_clock::time_point saved_at_;

@@ -158,8 +158,9 @@ class Trainer::Run {
     // Going back parts the two counts, so the memory keeps what they were at the start.
     at::Tensor& before = loop_.memory.tensors["steps before"];
     const int64_t done = after_pretraining ? 0 : loop_.memory.done;
-    before = before.defined() && done > 0 ? before
-                                          : at::scalar_tensor(loop_.memory.steps - done, at::kLong);
+    before = before.defined() && loop_.resumes()
+                 ? before
+                 : at::scalar_tensor(loop_.memory.steps - done, at::kLong);
     return {.rows = rows.size(),
             .epochs = epochs,
             .order = loop_.memory.key.fork(kOrder).fork(before.item<int64_t>()),

@@ -48,7 +48,7 @@ Watch::Watch(torch::nn::Module& model, Loop& loop, const TrainOptions& given, bo
              int64_t rows)
     : model_(model), loop_(loop), given_(given), tunes_(tunes), rows_(rows) {
   TORCH_CHECK(!given.valid() || given.valid()->size() > 0, "there are no held-out rows");
-  if (loop.memory.done == 0) {
+  if (!loop.resumes()) {
     std::erase_if(loop.memory.tensors,
                   [](const auto& item) { return item.first.starts_with(kOwn); });
   }
@@ -120,7 +120,7 @@ void Watch::set(const std::string& name, double value) {
 }
 
 // All ranks go by the figures of rank 0, so that no processor's rounding can part them.
-Figures Watch::agreed(Figures figures) const {
+Figures Watch::agreed(const Figures& figures) const {
   const Group& group = given_.group();
   at::Tensor all = at::cat({at::tensor({figures.learned, figures.error}, at::kDouble),
                             figures.held_out.to(at::kCPU, at::kDouble)});
@@ -277,11 +277,13 @@ bool Watch::run(Phase phase, const Subject& subject) {
     set("epoch", static_cast<double>(phase.epochs));
     return finished;
   }
-  if (loop_.memory.done == 0 || loop_.memory.layer > 0) {
+  if (!loop_.resumes() || loop_.memory.layer > 0) {
     loop_.memory.layer = loop_.memory.done = 0;
-    Progress start;
-    subject.is_new ? remember()
-                   : static_cast<void>(judge(agreed(subject.measure(/*thorough=*/false)), start));
+    if (Progress start; subject.is_new) {
+      remember();
+    } else {
+      judge(agreed(subject.measure(/*thorough=*/false)), start);
+    }
   }
   phase.watch = [&](Progress& progress) { return after_step(phase, subject, progress); };
   return loop_.run(phase);

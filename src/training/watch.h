@@ -49,7 +49,7 @@ class Watch {
   void split();
   [[nodiscard]] double number(const std::string& name) const;
   void set(const std::string& name, double value);
-  [[nodiscard]] Figures agreed(Figures figures) const;
+  [[nodiscard]] Figures agreed(const Figures& figures) const;
   [[nodiscard]] double spread(const at::Tensor& figures) const;
 
   bool after_step(const Phase& phase, const Subject& subject, Progress& progress);

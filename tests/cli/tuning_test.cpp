@@ -21,7 +21,7 @@ TEST_F(Program, GoesOnFromASavedModelOnNewRows) {
   for (const std::string kind : {"bndbm", "sbn"}) {
     result_of("train first.csv --layers 4 --epochs 600 --out first.pt --model " + kind);
     const auto score = [&](const std::string& model, const std::string& data) {
-      return result_of("evaluate " + model + " " + data)["log_likelihood"].get<double>();
+      return result_of(c10::str("evaluate ", model, " ", data))["log_likelihood"].get<double>();
     };
     result_of("train second.csv --init first.pt --epochs 1 --learning-rate 1e-9 --out same.pt");
     EXPECT_NEAR(score("same.pt", "first.csv"), score("first.pt", "first.csv"), 1e-3);

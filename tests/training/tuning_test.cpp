@@ -99,6 +99,31 @@ TEST(Tuning, GoesBackWithALowerRateWhenItDiverges) {
   EXPECT_GT(exact_score(model, rows), -5.5);
 }
 
+TEST(Tuning, ResumesExactlyAcrossASetback) {
+  const Tensor rows = bars_and_stripes(3, 30);
+  const DBM start(DBMOptions({9, 8, 2}));
+  const Folder folder;
+  // So high a rate diverges by itself, at first before any state has been kept.
+  const auto options = TrainOptions().epochs(6).gibbs_steps(1).first_rate_factor(300);
+  const auto fit_copy = [&](const TrainOptions& own) {
+    const DBM model = std::dynamic_pointer_cast<DBMImpl>(start->clone());
+    return std::pair(model, Trainer(model, own, generator_for({test_seed()})).fit(rows));
+  };
+  int64_t setbacks = 0;
+  const DBM unbroken = fit_copy(TrainOptions(options).on_verdict([&](const Verdict& found) {
+                         setbacks = found.setbacks;
+                       })).first;
+  EXPECT_GE(setbacks, 1);
+  const auto stepwise =
+      TrainOptions(options).checkpoint(CheckpointOptions(folder.path("run")).resume(true));
+  std::pair<DBM, bool> resumed(nullptr, false);
+  for (int runs = 0; !resumed.second && runs < 100; ++runs) {
+    resumed = fit_copy(
+        TrainOptions(stepwise).should_stop([steps = 0]() mutable { return ++steps == 8; }));
+  }
+  EXPECT_TRUE(resumed.second && same_tensors(*resumed.first, *unbroken));
+}
+
 TEST(Tuning, KeepsAGivenRateAndEndsWithItsLastGoodState) {
   const Tensor rows = bars_and_stripes(3, 30);
   const DBM model(DBMOptions({9, 8}));

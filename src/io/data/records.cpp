@@ -115,7 +115,8 @@ bool Records::next(Cells& cells) {
     return false;
   }
   if (resident_ != nullptr && rest_.data() - resident_ > kMostResidentBytes) {
-    release_pages({std::exchange(resident_, rest_.data()), rest_.data()});
+    release_pages({resident_, static_cast<size_t>(rest_.data() - resident_)});
+    resident_ = rest_.data();
   }
   cells.clear();
   record_line_ = next_line_;

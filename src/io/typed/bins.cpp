@@ -1,5 +1,7 @@
 #include "src/io/typed/bins.h"
 
+#include <ATen/core/functional.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -68,7 +70,7 @@ std::set<size_t> starts_of(Sorted values) {
   }
   constexpr double kTailShare = 0.8;
   // Bins hold fewer values towards the tails, where values lie farther apart.
-  for (double index = 1; index < bins; ++index) {
+  for (int index = 1; index < static_cast<int>(std::ceil(bins)); ++index) {
     const double share =
         std::lerp(index / bins, (1 - std::cos(std::numbers::pi * index / bins)) / 2, kTailShare);
     starts.insert(*runs.lower_bound(std::lround(share * count)));

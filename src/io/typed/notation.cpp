@@ -45,11 +45,11 @@ std::optional<Date> date_of(const std::string& cell) {
 int64_t decimals_of(double value) {
   constexpr double kMostDigits = 1e15;
   double power = 1;
-  for (int64_t decimals = 0; decimals <= kMostDecimals && std::abs(value) * power < kMostDigits;
-       ++decimals, power *= 10) {
-    if (std::round(value * power) / power == value) {
+  for (int64_t decimals = 0; decimals <= kMostDecimals; ++decimals) {
+    if (std::abs(value) * power < kMostDigits && std::round(value * power) / power == value) {
       return decimals;
     }
+    power *= 10;
   }
   return kMostDecimals + 1;
 }

@@ -45,6 +45,7 @@ void sort_states(Cells& states) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): one file must always give the same bins.
 Profile::Profile(std::string name, size_t place, std::optional<ColumnKind> kind)
     : name_(std::move(name)),
       place_(place),
