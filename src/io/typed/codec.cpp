@@ -73,6 +73,7 @@ std::optional<int64_t> Codec::state_of(size_t column, const std::string& cell) {
 std::vector<Cells> Codec::cells_of(const at::Tensor& units, std::optional<RandomKey> key) const {
   const at::Tensor values = units.to(at::kCPU, at::kFloat).contiguous();
   std::vector<Cells> rows;
+  rows.reserve(values.size(0));
   for (int64_t row = 0; row < values.size(0); ++row) {
     rows.push_back(
         row_of(values.const_data_ptr<float>() + row * values.size(1),
@@ -132,6 +133,7 @@ std::vector<std::string> describe_columns(const Schema& schema) {
     width = std::clamp<size_t>(column_name(schema, column).size(), width, 32);
   }
   std::vector<std::string> lines;
+  lines.reserve(schema.types.size());
   for (const ColumnType& type : schema.types) {
     lines.push_back(fmt::format("{:<{}}  {:<8}  {}", column_name(schema, lines.size()), width,
                                 name_of(kColumnKindNames, type.kind), values_of(type)));

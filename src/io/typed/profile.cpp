@@ -160,6 +160,7 @@ ColumnType Profile::as_category(ReadReport& report) const {
   TORCH_CHECK(is_counted(), "its column '", name_, "' passes the limit of ", most_counted_,
               " states; pass --ignore ", name_);
   std::vector<std::pair<int64_t, std::string>> ranked;
+  ranked.reserve(counts_.size());
   for (const auto& [cell, count] : counts_) {
     ranked.emplace_back(-count, as_name(cell));
   }
