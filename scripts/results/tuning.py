@@ -12,7 +12,8 @@ def tested(lab: Lab, data: str, model: Result, options: str) -> Result:
     """With the lowest likelihood that any of the estimates of log Z gives."""
     found = lab.run(["evaluate", model["out"], lab.rows(data, "test")], options)
     highest = max(found[key] for key in ("log_z", "reverse_log_z", "ais_log_z") if key in found)
-    return model | found | {"lowest": found["log_likelihood"] + found["log_z"] - highest}
+    chosen = {key: model.get(key) for key in ("layers", "negative_phase")}
+    return found | chosen | {"lowest": found["log_likelihood"] + found["log_z"] - highest}
 
 
 def auto_table(lab: Lab) -> Table:
