@@ -90,10 +90,9 @@ TEST_F(Program, ProbesBesideItsControls) {
 
 TEST_F(Program, LogsAndReportsWithoutChangingTheModel) {
   write_data(rows, folder.path("<b>&.npy"));
-  const std::string train = "train '<b>&.npy' --layers 5,3 --epochs 3 --out ";
+  const std::string train = "train '<b>&.npy' --valid rows.npy --layers 5,3 --epochs 3 --out ";
   result_of(train + "quiet.pt");
-  const json last = result_of(
-      train + "loud.pt --valid rows.npy --log log.jsonl --report report.html --pictures p");
+  const json last = result_of(train + "loud.pt --log log.jsonl --report report.html --pictures p");
   EXPECT_TRUE(same_tensors(*load(folder.path("loud.pt")), *load(folder.path("quiet.pt"))));
   EXPECT_NEAR(last["valid_bound"], result_of("evaluate loud.pt rows.npy")["bound"], 1e-6);
 
