@@ -60,6 +60,18 @@ void orthogonal_step(const DBMImpl& model, const at::Tensor& weight, const at::T
   }
 }
 
+// The slope of the L1 penalty. Adam can afford a strong one, if it spares the units that are still
+// weak, which would never grow back from 0, and eases off for the weights that have proved useful.
+at::Tensor l1_slope(const at::Tensor& weight, bool is_eased) {
+  constexpr double kWeightOfAGrownUnit = 2;
+  if (!is_eased) {
+    return weight.sign();
+  }
+  at::Tensor size = weight.abs();
+  const at::Tensor growth = size.amax(0).div_(kWeightOfAGrownUnit).clamp_max_(1);
+  return weight.sign().mul_(growth).div_(size.add_(1));
+}
+
 // The penalties come before all else, so that they mean the same however the step is shaped.
 at::Tensor first_step(const DBMImpl& model, const Gradient& gradient, Loop& loop,
                       const Directions* directions) {
@@ -69,7 +81,7 @@ at::Tensor first_step(const DBMImpl& model, const Gradient& gradient, Loop& loop
   at::Tensor step =
       is_weight ? gradient.ascent.sub(parameter, options.weight_decay()) : gradient.ascent;
   if (is_weight && options.l1() > 0.0) {
-    step.sub_(parameter.sign(), *options.l1());
+    step.sub_(l1_slope(parameter, options.adam() == true), *options.l1());
   }
   if (options.adam() == true) {
     const at::Tensor slope = std::exchange(step, at::zeros_like(parameter));

@@ -46,6 +46,7 @@ class Search {
 
   Choice run() {
     start();
+    try_trajectory(tried_);
     for (Point before; before != best_ && choice_.finished;) {
       before = best_;
       scale(&Point::l1, 2, !choice_.training.l1());
@@ -56,7 +57,7 @@ class Search {
       widen();
       scale(&Point::decay, 3, !choice_.training.has_weight_decay());
     }
-    try_trajectory();
+    try_trajectory({best_});
     lengthen();
     TORCH_CHECK(!choice_.finished || std::isfinite(figure_),
                 "training diverged in every trial; try a lower learning rate");
@@ -106,7 +107,7 @@ class Search {
       // Mean-field passes go over the upper weights many times.
       weights += static_cast<double>(sizes[layer - 1] * sizes[layer] * (layer > 1 ? 4 : 1));
     }
-    return weights * (training_at(point).negative_phase() == NegativePhase::Trajectory ? 2 : 1);
+    return weights * (training_at(point).negative_phase() == NegativePhase::Trajectory ? 3 : 1);
   }
 
   // All trials hold out the same rows.
@@ -146,7 +147,8 @@ class Search {
   // Whether the point leads the best one so far by a `margin`, a share of its likelihood.
   bool improves(const Point& point, double margin = 0) {
     const double work = work_of_a_step(point) * static_cast<double>(steps_at(point));
-    if (!choice_.finished || (work > left_ && !point.trajectory && std::isfinite(figure_)) ||
+    const bool is_needed = !std::isfinite(figure_) || (point.trajectory && !best_.trajectory);
+    if (!choice_.finished || (work > left_ && !is_needed) ||
         std::ranges::count(tried_, point) > 0) {
       return false;
     }
@@ -183,7 +185,7 @@ class Search {
       improves({{width}, false, 2, 0.25});
     }
     if (choice_.training.adam() != false) {
-      improves({{width}, true, 0.3, 2});
+      improves({{width}, true, 0.3, 8});
     }
   }
 
@@ -219,14 +221,15 @@ class Search {
   }
 
   // Where chains do not mix, the ladder keeps the clusters' shares, which is worth a slight loss.
-  void try_trajectory() {
+  void try_trajectory(std::vector<Point> points) {
     constexpr int64_t kSteps = 1000;
-    if (options_.chooses_sampler() && choice_.finished && best_model_ &&
+    if (options_.chooses_sampler() && choice_.finished && best_model_ && !best_.trajectory &&
         choice_.training.negative_phase() == NegativePhase::Persistent &&
         agreed(mixing(best_model_, kSteps, generator_for(key_)).warning() ? 1 : 0) > 0) {
-      Point tempered = best_;
-      tempered.trajectory = true;
-      improves(tempered, -0.02);
+      for (Point& point : points) {
+        point.trajectory = true;
+        improves(point, best_.trajectory ? 0 : -0.02);
+      }
     }
   }
 

@@ -151,6 +151,16 @@ TEST(Tuning, TheL1PenaltyIsThatOfLibTorchsSgd) {
   EXPECT_TRUE(is_close(ours->layers[1]->weight, theirs->layers[1]->weight, 1e-12));
 }
 
+TEST(Tuning, AStrongL1PenaltyUnderAdamLeavesUnitsAliveToFindSparseRules) {
+  // At most one column of each three is on. The truth scores -8.32, and independent columns -10.12.
+  const Tensor rows = torch::one_hot(torch::randint(4, {1000, 6}), 4).slice(2, 1).flatten(1);
+  const DBM model(DBMOptions({18, 18}));
+  Trainer(model, TrainOptions().adam(true).l1(0.015).learning_rate(0.08).epochs(150).gibbs_steps(2))
+      .fit(rows);
+  EXPECT_GT(likelihood(model, rows).log_likelihood, -9.4);
+  EXPECT_LT(model->layers[1]->weight.abs().median().item<double>(), 0.05);
+}
+
 TEST(Tuning, DampsByTheInverseOfOnePlusTheCovariance) {
   const DBM model = random_model({6, 3}, Kind::Centered, Recipe::Stable);
   const Tensor rows = clustered_rows(100, 6).to(torch::kDouble);

@@ -118,7 +118,7 @@ struct TrainOptions {
   TORCH_ARG(double, momentum) = 0;
   /// The L1 penalty on the first weights.
   TORCH_ARG(std::optional<double>, l1);
-  /// Whether those and the biases beside them learn by Adam, which suits a strong `l1`. By default
+  /// Whether those and the biases beside them learn by Adam, which eases a strong `l1`. By default
   /// only the weights of softmax groups do, and they must.
   TORCH_ARG(std::optional<bool>, adam);
   /// A factor on their rate while `learning_rate` is unset.
