@@ -62,6 +62,13 @@ void set_variance_floor(GaussianNetworkImpl& model, const Rows& inputs, const Ro
   model.least_variance.copy_(floor);
 }
 
+// A few held-out rows cannot show that a rare one falls far outside a narrow prediction, so small
+// data needs a prior too. This is AdamW's decay, for standardized columns.
+double decay_for(int64_t rows) {
+  constexpr double kRowsForADecayOfOne = 300;
+  return std::min(kRowsForADecayOfOne / static_cast<double>(rows), 2.0);
+}
+
 // The log of the mean over `samples` of p(outputs | hidden), which bounds the log-likelihood from
 // below.
 at::Tensor multi_sample_bound(GaussianNetworkImpl& model, const at::Tensor& inputs,
@@ -125,6 +132,9 @@ bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
                    {"samples", samples},
                    {"estimator", name_of(kEstimatorNames, options.estimator())}});
   const bool tunes = decide_directed_tuning(loop, inputs, outputs);
+  if (tunes && network.options && !options.has_weight_decay()) {
+    loop.replan(TrainOptions(loop.options()).weight_decay(decay_for(outputs.size())));
+  }
   loop.begin(settings, {inputs, outputs});
   Watch watch(network, loop, options, tunes, outputs.size());
   const bool is_new = network.options && !network.initialized.item<bool>();
