@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 import boltzmann
+import labels
 import tuning
 import typed
 import uses
@@ -15,11 +16,17 @@ from lab import NAMES, Lab
 
 TABLES = {
     "ais": boltzmann.ais_table,
+    "ladder": boltzmann.ladder_table,
     "paper": boltzmann.paper_table,
     "accuracy": boltzmann.accuracy_table,
     "likelihood": boltzmann.likelihood_table,
     "auto": tuning.auto_table,
+    "genomes": tuning.genomes_table,
     "defaults": tuning.defaults_table,
+    "small": tuning.small_table,
+    "depth": labels.depth_table,
+    "labels": labels.labels_table,
+    "rare": labels.rare_table,
     "finetune": uses.finetune_table,
     "completion": uses.completion_table,
     "tables": typed.tables_table,

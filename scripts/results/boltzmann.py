@@ -24,10 +24,38 @@ LIKELIHOOD_SETTINGS = {
     "mushrooms": "--model centered --recipe exact --layers 100,10 --epochs 300 --gibbs-steps 30"
     " --mean-field-steps 3 --learning-rate 0.1 --weight-decay 0.0005",
 }
+NARROW = list(product(["mnist", "caltech"], ["16", "16,50", "10,50,6"]))
+
+
+def some_test_rows(lab: Lab) -> dict[str, str]:
+    return {
+        data: lab.keep(f"{data}-some", lab.array(lab.rows(data, "test"))[:500])
+        for data, _ in NARROW
+    }
+
+
+def ladder_table(lab: Lab) -> Table:
+    def run(model: tuple[str, str], seed: int) -> Result:
+        data, layers = model
+        options = f"--layers {layers} --negative-phase trajectory --seed {seed}"
+        trained = lab.train(data, options, tuning=True)["out"]
+        return lab.run(["evaluate", trained, some_rows[data]], "--method exact --samples 1")
+
+    def miss(one: Result) -> str:
+        return (
+            f"{one['trajectory_log_z'] - one['log_z']:+.2f} ± {one['trajectory_log_z_error']:.2f}"
+        )
+
+    some_rows, seeds = some_test_rows(lab), range(1)
+    found = lab.each(run, product(NARROW, seeds))
+    table = [["data", "layers", "error of log Z, and the stated one"]]
+    for model in NARROW:
+        misses = ", ".join(miss(found[model, seed]) for seed in seeds)
+        table.append([NAMES[model[0]], model[1].replace(",", "-"), misses])
+    return table
 
 
 def ais_table(lab: Lab) -> Table:
-    models = list(product(["mnist", "caltech"], ["16", "16,50", "10,50,6"]))
     short = [f"--method ais --chains 100 --temperatures 1000 --seed {seed}" for seed in range(20)]
 
     def evaluate(model: tuple[str, str], options: str) -> Result:
@@ -35,14 +63,11 @@ def ais_table(lab: Lab) -> Table:
         trained = lab.train(data, f"--layers {layers}")["out"]
         return lab.run(["evaluate", trained, some_rows[data]], f"{options} --samples 1")
 
-    some_rows = {
-        data: lab.keep(f"{data}-some", lab.array(lab.rows(data, "test"))[:500])
-        for data, _ in models
-    }
-    found = lab.each(evaluate, product(models, ["--method exact"]))
-    found |= lab.each(evaluate, product(models, short))
+    some_rows = some_test_rows(lab)
+    found = lab.each(evaluate, product(NARROW, ["--method exact"]))
+    found |= lab.each(evaluate, product(NARROW, short))
     table = [["data", "layers", "exact log Z", "mean error", "worst", "within 1 s.e.", "within 2"]]
-    for model in models:
+    for model in NARROW:
         truth = found[model, "--method exact"]["log_z"]
         errors = [found[model, s]["log_z"] - truth for s in short]
         misses = [

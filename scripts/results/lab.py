@@ -58,6 +58,15 @@ class Lab:
             np.save(path, array)
         return str(path)
 
+    def some_labelled(self, data: str, count: int, seed: int) -> list[str]:
+        """The files of some random training images, and of their labels."""
+        arrays = [self.array(file) for file in self.labelled(data, "train")]
+        chosen = np.random.default_rng(seed).permutation(len(arrays[0]))[:count]
+        return [
+            self.keep(f"{data}-{count}-{seed}-{part}", array[chosen])
+            for part, array in zip("xy", arrays, strict=True)
+        ]
+
     def run(self, files: list[str], options: str, extension: str = "") -> Result:
         """`files` starts with the subcommand. An `extension` replaces its output's usual one."""
         command = [*files, *options.split(), "--threads", "1", "--json"]

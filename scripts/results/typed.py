@@ -31,7 +31,7 @@ def table_scores(lab: Lab, name: str, seed: int) -> Result:
     for path, part in zip(paths, [train, np.where(hidden, "NA", test)], strict=True):
         with open(path, "w", newline="") as file:
             csv.writer(file).writerows([cells[0], *part])
-    model = lab.run(["train", paths[0]], f"--validation 0 --seed {seed}")
+    model = lab.run(["train", paths[0]], f"--seed {seed}")
     are_numbers = np.array([cell.lstrip("-").replace(".", "").isdigit() for cell in train[0]])
 
     def coded(part: Array) -> Array:
@@ -106,7 +106,7 @@ def family_row(lab: Lab, name: str) -> Result:
     paths = [lab.args.work / f"{name}-{part}.fasta" for part in ("train", "test")]
     for path, part in zip(paths, [train, test], strict=True):
         path.write_text("".join(f">s\n{''.join(row)}\n" for row in part))
-    model = lab.run(["train", str(paths[0])], "--validation 0 --layers 96")
+    model = lab.run(["train", str(paths[0])], "")
     scores = lab.run(["evaluate", model["out"], str(paths[1])], "--temperatures 2000")
     out = lab.run(["sample", model["out"]], f"--count {len(train)}", ".fasta")["out"]
     alphabet = np.unique(letters)

@@ -34,14 +34,6 @@ def finetune_table(lab: Lab) -> Table:
         training = FOR_FEW if labels < 60000 else feature_training(data, layers)
         return lab.train(data, training if trained else f"--layers {layers} --epochs 0")
 
-    def labelled(data: str, labels: int, seed: int) -> list[str]:
-        chosen = np.random.default_rng(seed).permutation(60000)[:labels]
-        files = zip("xy", lab.labelled(data, "train"), strict=True)
-        return [
-            lab.keep(f"{data}-{labels}-{seed}-{part}", lab.array(file)[chosen])
-            for part, file in files
-        ]
-
     def score(cell: tuple[str, str, int], seed: int, trained: bool) -> Result:
         source = start(cell, trained)
         options = (
@@ -53,7 +45,7 @@ def finetune_table(lab: Lab) -> Table:
         return found | {"seconds": source["seconds"] + tuned["seconds"]}
 
     files = {
-        (cell, seed): labelled(cell[0], cell[2], seed)
+        (cell, seed): lab.some_labelled(cell[0], cell[2], seed)
         for cell in FINETUNING
         for seed in seeds(cell[2])
     }
