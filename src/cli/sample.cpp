@@ -13,7 +13,8 @@ class Sample : public Command {
     arguments.number("--count", options_.count(), 1, 1e7,
                      "Default: 100, or 1 for each row of DATA");
     arguments.number("--steps", options_.steps(), 1, 1e8,
-                     "Gibbs sweeps of each of a Boltzmann machine's chains");
+                     "Gibbs sweeps of each of a Boltzmann machine's chains (default: 2,000, or "
+                     "100 from a reservoir)");
     arguments.texts("--given", given_,
                     "NAME=VALUE: what a column holds in every sample; may be repeated",
                     /*one_each=*/true);
@@ -30,8 +31,9 @@ class Sample : public Command {
     }
     Json result{{"out", out_}, {"count", write_samples(model, out_, options_)}};
     if (const DBM* dbm = std::get_if<DBM>(&model)) {
-      result["steps"] = options_.steps();
-      if (const auto warning = mixing(*dbm, options_.steps()).warning()) {
+      const int64_t steps = sample_steps(*dbm, options_);
+      result["steps"] = steps;
+      if (const auto warning = mixing(*dbm, steps).warning()) {
         warn(*warning);
         result["warnings"].push_back(*warning);
       }

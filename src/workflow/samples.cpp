@@ -4,7 +4,9 @@
 #include "src/io/data/writer.h"
 #include "src/io/typed/typed_file.h"
 #include "src/nn/checked.h"
+#include "src/nn/fold.h"
 #include "src/nn/input.h"
+#include "src/nn/reservoir.h"
 #include "src/workflow/given.h"
 #include "src/workflow/sides.h"
 
@@ -26,12 +28,13 @@ at::Tensor samples_of(const AnyModel& model, bool as_picture, const SampleOption
                       const std::optional<at::Generator>& generator) {
   const int64_t count = options.count().value_or(options.inputs() ? 1 : kDefaultSamples);
   if (const auto* dbm = std::get_if<DBM>(&model)) {
+    const int64_t steps = sample_steps(*dbm, options);
     if (!options.given().empty()) {
       const at::Tensor rows = given_row((*dbm)->options, options.given()).units.expand({count, -1});
-      return complete(*dbm, rows, CompleteOptions().steps(options.steps()).draws(1), generator);
+      return complete(*dbm, rows, CompleteOptions().steps(steps).draws(1), generator);
     }
-    return as_picture ? (*dbm)->sample_probabilities(count, options.steps(), generator)
-                      : (*dbm)->sample(count, options.steps(), generator);
+    return as_picture ? (*dbm)->sample_probabilities(count, steps, generator)
+                      : (*dbm)->sample(count, steps, generator);
   }
   const at::Tensor inputs = options.inputs()
                                 ? options.inputs()->tensor().repeat_interleave(count, 0)
@@ -68,13 +71,13 @@ int64_t write_typed_samples(const DBM& model, const std::filesystem::path& out,
   const int64_t count = options.count().value_or(kDefaultSamples);
   TORCH_CHECK(count >= 1, "expected a count of 1 or more, got ", count);
   const GivenRow given = given_row(model->options, options.given());
+  const auto drawing = CompleteOptions().steps(sample_steps(model, options)).draws(1);
   const Codec codec(schema.types);
   const Draft draft(out);
   draft.append(schema.columns.empty() ? "" : table_line(without_ignored(schema.columns, schema)));
   for (int64_t done = 0; done < count;) {
     const at::Tensor rows = given.units.expand({std::min(kRowsAtOnce, count - done), -1});
-    const at::Tensor states = checked::complete(
-        *model, rows, CompleteOptions().steps(options.steps()).draws(1), key.fork(2 * done));
+    const at::Tensor states = checked::complete(*model, rows, drawing, key.fork(2 * done));
     std::string lines;
     for (Cells& cells : codec.cells_of(states, key.fork(2 * done + 1))) {
       for (const auto& [column, cell] : given.cells) {
@@ -91,6 +94,16 @@ int64_t write_typed_samples(const DBM& model, const std::filesystem::path& out,
 }
 
 }  // namespace
+
+// A reservoir needs no burn-in, and its clusters have had their shares set.
+int64_t sample_steps(const DBM& model, const SampleOptions& options) {
+  constexpr int64_t kStepsFromNoise = 2000;
+  constexpr int64_t kStepsFromAReservoir = 100;
+  const at::NoGradGuard no_grad;
+  const bool has_start =
+      options.given().empty() && current_reservoir(*model, fold(*model)) != nullptr;
+  return options.steps().value_or(has_start ? kStepsFromAReservoir : kStepsFromNoise);
+}
 
 int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
                       const SampleOptions& options, const std::optional<at::Generator>& generator) {

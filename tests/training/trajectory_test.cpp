@@ -46,12 +46,16 @@ TEST_F(TrajectoryRun, ItsReservoirIsSavedAndEndsWithAChangeOfTheModel) {
     const DBM saved = load(folder.path(name));
     EXPECT_TRUE(keeps_shares(saved->sample(2000, 20))) << name;
     EXPECT_EQ(likelihood(saved, rows, options).log_z.value, log_z);
+    EXPECT_EQ(sample_steps(saved, {}), 100);
+    EXPECT_EQ(sample_steps(saved, SampleOptions().steps(7)), 7);
+    EXPECT_EQ(sample_steps(saved, SampleOptions().given({{"1", "0"}})), 2000);
   }
   EXPECT_TRUE(keeps_shares(
       torch::jit::load(folder.path("model.pt")).run_method("sample", 2000, 20).toTensor()));
 
   model->layers[1]->bias.detach().add_(0.1);
   EXPECT_THAT(error_of([&] { likelihood(model, rows, options); }), HasSubstr("no ladder's log Z"));
+  EXPECT_EQ(sample_steps(model, {}), 2000);
   save(model, folder.path("model.pt"));
   EXPECT_FALSE(load(folder.path("model.pt"))->reservoir);
 }

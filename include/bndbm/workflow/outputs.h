@@ -61,13 +61,16 @@ struct SampleOptions {
 
   /// By default 100, or 1 for each row of `inputs`.
   TORCH_ARG(std::optional<int64_t>, count);
-  /// The Gibbs sweeps of each of a Boltzmann machine's chains.
-  TORCH_ARG(int64_t, steps) = 2000;
+  /// The Gibbs sweeps of each of a Boltzmann machine's chains; by default `sample_steps`.
+  TORCH_ARG(std::optional<int64_t>, steps);
   /// What a conditional model draws for.
   TORCH_ARG(std::optional<Rows>, inputs);
   /// What a Boltzmann machine's columns hold in every sample, by their names or numbers from 1.
   TORCH_ARG(Cells, given);
 };
+
+/// The given steps, or else 2,000, or 100 for chains that start from the model's reservoir.
+BNDBM_API int64_t sample_steps(const DBM& model, const SampleOptions& options);
 
 /// Writes samples, or in a `.png` grid their probabilities. Typed columns go to `.csv`, and
 /// sequences also to `.fasta`. Returns their count.
