@@ -185,7 +185,7 @@ TEST(Tuning, AGaussianNetworkOfFewRowsBeatsOneGaussianOnOthers) {
     return directed_likelihood(model, inputs.slice(0, 250), outputs.slice(0, 250));
   };
   const DirectedLikelihood tuned = score(true);
-  // The truth leads by 0.81. Without weight decay the lead is about 0.5.
+  // The truth leads by 0.81.
   EXPECT_GT(tuned.log_likelihood, tuned.independent + 0.6);
   EXPECT_LT(score(false).log_likelihood, tuned.independent);
 }

@@ -63,10 +63,13 @@ void set_variance_floor(GaussianNetworkImpl& model, const Rows& inputs, const Ro
 }
 
 // A few held-out rows cannot show that a rare one falls far outside a narrow prediction, so small
-// data needs a prior too. This is AdamW's decay, for standardized columns.
-double decay_for(int64_t rows) {
+// data needs a prior too. This is AdamW's decay, for standardized columns. It caps each weight at
+// 1 / decay whatever the data says, so a narrow perceptron gets less, and a linear map none.
+double decay_for(int64_t rows, int64_t width) {
   constexpr double kRowsForADecayOfOne = 300;
-  return std::min(kRowsForADecayOfOne / static_cast<double>(rows), 2.0);
+  constexpr double kWidthForADecayOfOne = 16;
+  return std::min({kRowsForADecayOfOne / static_cast<double>(rows),
+                   static_cast<double>(width) / kWidthForADecayOfOne, 2.0});
 }
 
 // The log of the mean over `samples` of p(outputs | hidden), which bounds the log-likelihood from
@@ -133,7 +136,8 @@ bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
                    {"estimator", name_of(kEstimatorNames, options.estimator())}});
   const bool tunes = decide_directed_tuning(loop, inputs, outputs);
   if (tunes && network.options && !options.has_weight_decay()) {
-    loop.replan(TrainOptions(loop.options()).weight_decay(decay_for(outputs.size())));
+    const double decay = decay_for(outputs.size(), network.options->width());
+    loop.replan(TrainOptions(loop.options()).weight_decay(decay));
   }
   loop.begin(settings, {inputs, outputs});
   Watch watch(network, loop, options, tunes, outputs.size());
