@@ -65,16 +65,19 @@ def ais_table(lab: Lab) -> Table:
 
     some_rows = some_test_rows(lab)
     found = lab.each(evaluate, product(NARROW, ["--method exact"]))
-    found |= lab.each(evaluate, product(NARROW, short))
-    table = [["data", "layers", "exact log Z", "mean error", "worst", "within 1 s.e.", "within 2"]]
+    found |= lab.each(evaluate, product(NARROW, ["--method ais", *short]))
+    head = ["exact log Z", "default run", "short runs: mean", "worst", "within 1 s.e.", "within 2"]
+    table = [["data", "layers", *head]]
     for model in NARROW:
         truth = found[model, "--method exact"]["log_z"]
         errors = [found[model, s]["log_z"] - truth for s in short]
         misses = [
             abs(e) / found[model, s]["log_z_error"] for e, s in zip(errors, short, strict=True)
         ]
+        usual = found[model, "--method ais"]
         figures = [
             f"{truth:.2f}",
+            f"{usual['log_z'] - truth:+.2f} ± {usual['log_z_error']:.2f}",
             f"{statistics.mean(errors):+.2f}",
             f"{max(errors, key=abs):+.2f}",
         ]
