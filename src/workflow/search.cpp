@@ -100,6 +100,10 @@ class Search {
         .negative_phase(point.trajectory ? NegativePhase::Trajectory : training.negative_phase());
   }
 
+  [[nodiscard]] bool has_ladder(const Point& point) const {
+    return training_at(point).negative_phase() == NegativePhase::Trajectory;
+  }
+
   [[nodiscard]] double work_of_a_step(const Point& point) const {
     const std::vector<int64_t> sizes = model_at(point).sizes();
     double weights = kWeightsWorthOfOverhead;
@@ -107,7 +111,7 @@ class Search {
       // Mean-field passes go over the upper weights many times.
       weights += static_cast<double>(sizes[layer - 1] * sizes[layer] * (layer > 1 ? 4 : 1));
     }
-    return weights * (training_at(point).negative_phase() == NegativePhase::Trajectory ? 3 : 1);
+    return weights * (has_ladder(point) ? 3 : 1);
   }
 
   // All trials hold out the same rows.
@@ -148,7 +152,9 @@ class Search {
   bool improves(const Point& point, double margin = 0) {
     const double work = work_of_a_step(point) * static_cast<double>(steps_at(point));
     const bool is_needed = !std::isfinite(figure_) || (point.trajectory && !best_.trajectory);
-    if (!choice_.finished || (work > left_ && !is_needed) ||
+    // A higher rate wins short trials, but outruns the ladder too often to be trained afresh.
+    const bool is_rash = point.rate > 1 && has_ladder(point);
+    if (!choice_.finished || (work > left_ && !is_needed) || is_rash ||
         std::ranges::count(tried_, point) > 0) {
       return false;
     }
@@ -166,7 +172,8 @@ class Search {
       options_.on_trial()(choice_.trials.back());
     }
     const double figure = agreed(verdict.log_likelihood.value_or(-INFINITY));
-    if (figure + margin * figure <= figure_) {
+    // A trial that had to go back owes its figure to luck, which the chosen run may lack.
+    if (figure + margin * figure <= figure_ || (verdict.setbacks > 0 && !is_needed)) {
       return false;
     }
     std::tie(best_, figure_, best_model_) = std::tuple(point, figure, model);
@@ -228,6 +235,7 @@ class Search {
         agreed(mixing(best_model_, kSteps, generator_for(key_)).warning() ? 1 : 0) > 0) {
       for (Point& point : points) {
         point.trajectory = true;
+        point.rate = std::min(point.rate, 1.0);
         improves(point, best_.trajectory ? 0 : -0.02);
       }
     }

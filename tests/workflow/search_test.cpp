@@ -41,5 +41,16 @@ TEST(Search, ObeysGivenOptionsAndItsBudget) {
               HasSubstr("--tuning on"));
 }
 
+TEST(Search, NeverRaisesTheRateOfALadder) {
+  const Choice choice =
+      choose_layers(DBMOptions({9, 5}), bars_and_stripes(3, 30),
+                    TrainOptions().negative_phase(NegativePhase::Trajectory).adam(false).l1(0),
+                    SearchOptions().budget(0.005));
+  // The rate's turn comes right after the first trial, and so short a run wants a higher one.
+  ASSERT_GE(choice.trials.size(), 2);
+  EXPECT_LT(choice.trials[1].verdict.learning_rate, choice.trials[0].verdict.learning_rate);
+  EXPECT_LE(choice.training.first_rate_factor(), 1);
+}
+
 }  // namespace
 }  // namespace bndbm::testing
