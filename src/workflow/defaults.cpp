@@ -25,9 +25,7 @@ std::vector<int64_t> default_layers(const Dataset& data) {
   if (data.schema.types.empty()) {
     return {500, 100};
   }
-  // Each place has many states, and the penalty lets a unit attend to only a few.
-  const int64_t fewest = data.schema.alphabet.empty() ? 96 : 192;
-  return {std::clamp<int64_t>(std::ssize(data.rows.groups()), fewest, 256)};
+  return {std::clamp<int64_t>(std::ssize(data.rows.groups()), 96, 256)};
 }
 
 }  // namespace
