@@ -35,24 +35,17 @@ def some_test_rows(lab: Lab) -> dict[str, str]:
 
 
 def ladder_table(lab: Lab) -> Table:
-    def run(model: tuple[str, str], seed: int) -> Result:
-        data, layers = model
-        options = f"--layers {layers} --negative-phase trajectory --seed {seed}"
-        trained = lab.train(data, options, tuning=True)["out"]
-        return lab.run(["evaluate", trained, some_rows[data]], "--method exact --samples 1")
+    def run(seed: int) -> Result:
+        options = f"--layers 16 --negative-phase trajectory --seed {seed}"
+        trained = lab.train("caltech", options, tuning=True)["out"]
+        return lab.run(["evaluate", trained, rows], "--method exact --samples 1")
 
-    def miss(one: Result) -> str:
-        return (
-            f"{one['trajectory_log_z'] - one['log_z']:+.2f} ± {one['trajectory_log_z_error']:.2f}"
-        )
-
-    some_rows, seeds = some_test_rows(lab), range(1)
-    found = lab.each(run, product(NARROW, seeds))
-    table = [["data", "layers", "error of log Z, and the stated one"]]
-    for model in NARROW:
-        misses = ", ".join(miss(found[model, seed]) for seed in seeds)
-        table.append([NAMES[model[0]], model[1].replace(",", "-"), misses])
-    return table
+    rows = some_test_rows(lab)["caltech"]
+    misses = (
+        f"{one['trajectory_log_z'] - one['log_z']:+.2f} ± {one['trajectory_log_z_error']:.2f}"
+        for one in lab.each(run, product(range(5))).values()
+    )
+    return [["error of log Z, seeds 0 to 4"], [", ".join(misses)]]
 
 
 def ais_table(lab: Lab) -> Table:
