@@ -43,17 +43,24 @@ at::Tensor as_rows(const at::Tensor& data, int64_t width) {
   return rows;
 }
 
-void check_values(const at::Tensor& rows, ValueRange range, int64_t first_row, double scale,
+bool check_values(const at::Tensor& rows, ValueRange range, int64_t first_row, double scale,
                   const std::vector<std::string>& columns) {
   if (rows.numel() == 0 || rows.is_meta()) {
-    return;
+    return false;
   }
   const double least = range.least - kRoundingOfAValue;
   const double most = range.most + kRoundingOfAValue;
+  const auto fits = [&](const at::Tensor& values) {
+    const auto [lowest, highest] = values.aminmax();
+    return lowest.item<double>() >= least && highest.item<double>() <= most;
+  };
+  // Masking costs several times as much as this, and one NaN makes both extremes NaN.
+  if (fits(rows)) {
+    return false;
+  }
   const at::Tensor values = range.gaps ? rows.masked_fill(rows.isnan(), range.most) : rows;
-  const auto [lowest, highest] = values.aminmax();
-  if (lowest.item<double>() >= least && highest.item<double>() <= most) {
-    return;
+  if (fits(values)) {
+    return true;
   }
   const auto first = ((values >= least) & (values <= most)).to(at::kByte).argmin().item<int64_t>();
   const int64_t row = first / rows.size(1);

@@ -19,8 +19,8 @@ at::Tensor as_rows(const at::Tensor& data, int64_t width);
 constexpr double kRoundingOfAValue = 1e-6;
 
 /// Throws, naming the first bad cell, unless all values lie in the range. They have been divided by
-/// `scale`.
-void check_values(const at::Tensor& rows, ValueRange range = {}, int64_t first_row = 0,
+/// `scale`. Returns whether any is a gap.
+bool check_values(const at::Tensor& rows, ValueRange range = {}, int64_t first_row = 0,
                   double scale = 1, const std::vector<std::string>& columns = {});
 
 /// Checks the width and, unless `Rows::checked` has, the values.

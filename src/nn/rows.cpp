@@ -90,11 +90,14 @@ Rows Rows::checked(ValueRange range, const std::vector<std::string>& columns) co
       (range.gaps || !checked_->gaps)) {
     return *this;
   }
-  for_each_slice(*this, kRowsAtOnce, [&](const at::Tensor& some, int64_t first) {
-    check_values(some, range, first, scale_, columns);
-  });
+  bool has_gaps = false;
+  for (int64_t first = 0; first < size(); first += kRowsAtOnce) {
+    const at::Tensor some = decoded(stored_.slice(0, first, first + kRowsAtOnce), scale_ != 1);
+    has_gaps |= check_values(some, range, first, scale_, columns);
+  }
   Rows same = *this;
   same.checked_ = range;
+  same.checked_->gaps = has_gaps;
   return same;
 }
 

@@ -120,6 +120,20 @@ TEST(Data, PastALimitIsRefused) {
               HasSubstr("limit of 1000000 cells"));
 }
 
+TEST(Data, ACheckThatAllowsGapsHidesNoFaultFromTheNext) {
+  for (const int64_t row : {0, 799, 800, 2000}) {
+    const Tensor values = torch::full({2001, 3}, 2.0F);
+    values[row][2] = NAN;
+    const Rows rows = Rows(values, /*scale=*/4).checked(ValueRange().with_gaps());
+    EXPECT_EQ(values.nansum().item<double>(), 2 * (values.numel() - 1));
+    EXPECT_THAT(error_of([&] { (void)rows.checked(ValueRange()); }),
+                HasSubstr(c10::str("row ", row + 1, ", column 3 is missing")));
+    values[row][1] = 5;
+    EXPECT_THAT(error_of([&] { (void)Rows(values, 4).checked(ValueRange().with_gaps()); }),
+                HasSubstr(c10::str("row ", row + 1, ", column 2 is 5")));
+  }
+}
+
 TEST(Labels, LoseTheirHeaderAndIndex) {
   for (const std::string text :
        {"a\nb c\na\n", "Title\nkind\na\nb c\na\n", ",0\n0,a\n1,b c\n2,a\n"}) {
