@@ -90,8 +90,12 @@ Rows Rows::checked(ValueRange range, const std::vector<std::string>& columns) co
       (range.gaps || !checked_->gaps)) {
     return *this;
   }
+  // The largest byte settles it for all, and none has to be decoded.
+  const bool bytes_fit = groups_.empty() && size() * width_ > 0 && stored_.is_cpu() &&
+                         stored_.scalar_type() == at::kByte && range.least <= 0 &&
+                         stored_.amax().item<double>() / scale_ <= range.most;
   bool has_gaps = false;
-  for (int64_t first = 0; first < size(); first += kRowsAtOnce) {
+  for (int64_t first = 0; first < size() && !bytes_fit; first += kRowsAtOnce) {
     const at::Tensor some = decoded(stored_.slice(0, first, first + kRowsAtOnce), scale_ != 1);
     has_gaps |= check_values(some, range, first, scale_, columns);
   }

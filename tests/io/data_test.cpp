@@ -134,6 +134,15 @@ TEST(Data, ACheckThatAllowsGapsHidesNoFaultFromTheNext) {
   }
 }
 
+TEST(Data, BytesAreHeldToBothEndsOfTheRange) {
+  const Tensor bytes = torch::tensor({{0, 16}, {17, 8}}, torch::kByte);
+  EXPECT_EQ(error_of([&] { (void)Rows(bytes, 17).checked(ValueRange()); }), "no error");
+  EXPECT_THAT(error_of([&] { (void)Rows(bytes, 16).checked(ValueRange()); }),
+              HasSubstr("row 2, column 1 is 17"));
+  EXPECT_THAT(error_of([&] { (void)Rows(bytes, 17).checked({.least = 0.25}); }),
+              HasSubstr("row 1, column 1 is 0"));
+}
+
 TEST(Labels, LoseTheirHeaderAndIndex) {
   for (const std::string text :
        {"a\nb c\na\n", "Title\nkind\na\nb c\na\n", ",0\n0,a\n1,b c\n2,a\n"}) {
