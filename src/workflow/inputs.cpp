@@ -1,6 +1,7 @@
 #include <c10/util/overloaded.h>
 
 #include "src/io/data/columns.h"
+#include "src/io/data/table.h"
 #include "src/io/data/weights.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
@@ -74,7 +75,8 @@ Examples read_sides(const std::filesystem::path& path, const Targets& targets,
   } else if (targets.file) {
     examples.inputs = read_data(path, sides.first.reading(options));
     const auto shared = ReadOptions().scale(options.scale()).header(options.header());
-    examples.outputs = read_data(*targets.file, sides.second.reading(shared));
+    examples.outputs =
+        read_table(*targets.file, sides.second.reading(shared), Reading::Targets).data;
     check_pairs(examples.inputs.rows.size(), examples.outputs.rows.size());
     join_by_ids(examples);
   } else {

@@ -8,12 +8,12 @@
 
 namespace bndbm::testing {
 
-/// An NPY file of these bytes, [rows, columns].
+/// An NPY file of these bytes, in their shape.
 inline std::string npy_of_bytes(const Tensor& values) {
   const Tensor bytes = values.to(torch::kByte).contiguous();
   const std::string header =
-      fmt::format("{{'descr': '|u1', 'fortran_order': False, 'shape': ({}, {}), }}", bytes.size(0),
-                  bytes.size(1));
+      fmt::format("{{'descr': '|u1', 'fortran_order': False, 'shape': ({},), }}",
+                  fmt::join(bytes.sizes(), ", "));
   return fmt::format("\x93NUMPY\x01{0}{1}{0}{2:<117}\n", '\0', char{118}, header) +
          std::string(static_cast<const char*>(bytes.const_data_ptr()), bytes.nbytes());
 }

@@ -62,6 +62,13 @@ TEST_F(Survey, TargetsAreJoinedToTheirInputsByIds) {
   EXPECT_TRUE(data.outputs.rows.tensor().equal(answers));
 }
 
+TEST_F(Survey, AVectorIsAColumnOfTargetsButNoData) {
+  const std::string vector = folder.write("y.npy", npy_of_bytes(answers.select(1, 2)));
+  const Examples data = read_examples(file(lines()), {vector});
+  EXPECT_TRUE(data.outputs.rows.tensor().equal(answers.slice(1, 2, 3)));
+  EXPECT_THAT(error_of([&] { read_examples(vector); }), HasSubstr("a file of labels"));
+}
+
 TEST_F(Survey, TitlesAndFootersAreCountedAndChooseNoSeparator) {
   for (const std::string separator : {",", ";", "\t"}) {
     Lines text = lines([&](const std::string& line, int) {

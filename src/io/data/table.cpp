@@ -61,7 +61,10 @@ void doubt_first_line(Table& table, const ReadOptions& options) {
 }  // namespace
 
 Table parse_table(const Bytes& file, const ReadOptions& options, Reading reading) {
-  const at::Tensor array = parse_array(file);
+  at::Tensor array = parse_array(file);
+  if (reading == Reading::Targets && array.defined() && array.dim() == 1) {
+    array = array.unsqueeze(1);
+  }
   Table table = array.defined() ? from_array(array, options) : parse_csv(file, options, reading);
   Dataset& data = table.data;
   data.schema.columns = data.columns;

@@ -18,6 +18,7 @@ enum class Reading : uint8_t {
   Values,
   WithText,  ///< Also keeps the columns that are no values.
   Trial,     ///< Gives up at a table's first gap or value above 1.
+  Targets,   ///< Takes an array of one dimension as a column. As data, it would be labels.
 };
 
 /// `read_data` for a file whose columns are units. `read_table` of its path names it in errors.
