@@ -170,6 +170,15 @@ class Finetuning {
             is_significant(likelihood - likelihood_before, 3));
   }
 
+  at::Tensor class_offsets() {
+    const at::Tensor judged =
+        valid_.numel() >= 100 ? valid_ : at::cat({valid_, train_.slice(0, 0, kRowsJudged)});
+    const int64_t classes = std::ssize(model_->options.classes());
+    return rare_class_offsets(labels_.masked_select(labels_ >= 0).bincount({}, classes),
+                              logits(judged), labels_of(judged)) *
+           (tunes_ && options_.balance() && model_->head->bias.requires_grad() ? 1 : 0);
+  }
+
   void conclude(FinetuneResult& result) {
     const bool has_best = loop_.memory.tensors.contains("best");
     if (has_best) {
@@ -186,26 +195,24 @@ class Finetuning {
       result.best_epoch *= is_supported() ? 1 : 0;
       take_up(result.best_epoch > 0 ? "best" : "start");
     }
-    const at::Tensor judged =
-        valid_.numel() >= 100 ? valid_ : at::cat({valid_, train_.slice(0, 0, kRowsJudged)});
-    const int64_t classes = std::ssize(model_->options.classes());
-    const at::Tensor offsets =
-        rare_class_offsets(labels_.masked_select(labels_ >= 0).bincount({}, classes),
-                           logits(judged), labels_of(judged)) *
-        (tunes_ && options_.balance() && model_->head->bias.requires_grad() ? 1 : 0);
-    result.class_offsets = numbers_in(offsets);
-    if (valid_.numel() > 0) {
-      const at::Tensor counts =
-          confusion_matrix(labels_of(valid_), (logits(valid_) + offsets).argmax(1), classes);
-      result.valid_accuracy =
-          100 * (counts.trace().item<double>() / static_cast<double>(valid_.numel()));
-      result.valid_recalls = recalls(counts);
-    }
+    at::Tensor offsets = class_offsets();
+    const at::Tensor held_out = valid_.numel() > 0 ? logits(valid_) : at::Tensor();
     // The linear start needs no rows held out, so it gets them back.
     if (tunes_ && result.best_epoch == 0 && valid_.numel() > 0 &&
         loop_.memory.tensors.at("refits").item<bool>()) {
       const at::Tensor all = at::cat({valid_, train_});
       start_linearly(*model_, data_, all, labels_of(all));
+      // The same offsets can cost the new head far more, and the rows that it has seen can flatter
+      // it.
+      offsets = offsets.minimum(class_offsets());
+    }
+    result.class_offsets = numbers_in(offsets);
+    if (held_out.defined()) {
+      const at::Tensor counts =
+          confusion_matrix(labels_of(valid_), (held_out + offsets).argmax(1), offsets.size(0));
+      result.valid_accuracy =
+          100 * (counts.trace().item<double>() / static_cast<double>(valid_.numel()));
+      result.valid_recalls = recalls(counts);
     }
     model_->head->bias += offsets;
     if (tunes_) {

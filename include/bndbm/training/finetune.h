@@ -26,8 +26,8 @@ struct FinetuneOptions {
   /// Whether it starts from a fitted linear head, frees one layer after another from the top, and
   /// keeps what they learn only if the held-out rows support it. By default it does.
   TORCH_ARG(std::optional<bool>, tuning);
-  /// Whether tuning raises the logits of rare classes, at a cost of about a point of accuracy at
-  /// most.
+  /// Whether tuning raises the logits of rare classes, at a cost of about 1.4 points of accuracy
+  /// at most.
   TORCH_ARG(bool, balance) = true;
   /// Whether tuning may reshape the classifier: give it shortcuts and, with 5,000 labels or more,
   /// only 2 mean-field passes.
