@@ -6,6 +6,35 @@
 #include "src/nn/reservoir.h"
 
 namespace bndbm {
+namespace {
+
+constexpr int64_t kChains = 200;
+// Few units, or few clusters, make both signs noisy. One counts only past so many standard errors.
+constexpr double kErrorsBeyondChance = 4;
+
+at::Tensor centered(const at::Tensor& states) { return states - states.mean(0); }
+
+// Its standard error is that of pairing each start with the end of a random chain.
+double memory_between(const at::Tensor& starts, const at::Tensor& ends) {
+  const at::Tensor pairs = starts.mm(ends.t());
+  const auto own = pairs.trace().item<double>();
+  const double error = pairs.norm().item<double>() / std::sqrt(kChains);
+  const auto most = (starts.norm() * ends.norm()).clamp_min(1e-6).item<double>();
+  return own > kErrorsBeyondChance * error ? own / most : 0;
+}
+
+// By chance, the squared miss has a mean of tr(C) / n and a variance of 2 tr(C²) / n².
+double shift_from(const at::Tensor& means, const at::Tensor& samples, ValueRange range) {
+  const at::Tensor deviations = centered(samples);
+  const at::Tensor by_chance = deviations.mm(deviations.t()) / (kChains * (kChains - 1));
+  const auto excess = ((samples.mean(0) - means).square().sum() - by_chance.trace()).item<double>();
+  const double error = std::sqrt(2) * by_chance.norm().item<double>();
+  const auto variance =
+      ((means - range.least) * (range.most - means)).sum().clamp_min(1e-6).item<double>();
+  return excess > kErrorsBeyondChance * error ? std::sqrt(excess / variance) : 0;
+}
+
+}  // namespace
 
 std::optional<std::string> Mixing::warning() const {
   constexpr double kMostMemory = 0.1;
@@ -21,15 +50,13 @@ std::optional<std::string> Mixing::warning() const {
   }
   return fmt::format(
       "the chains have not mixed (their correlation over half of the steps is {:.2f}, and their "
-      "columns miss the "
-      "training data's means by {:.2f} standard deviations), so some kinds of row may be too rare "
-      "or absent; raise "
-      "--steps, or train with --negative-phase trajectory",
+      "columns miss the training data's means by {:.2f} standard deviations), so some kinds of row "
+      "may be too rare "
+      "or absent; raise --steps, or train with --negative-phase trajectory",
       memory, shift);
 }
 
 Mixing mixing(const DBM& model, int64_t steps, const std::optional<at::Generator>& generator) {
-  constexpr int64_t kChains = 200;
   TORCH_CHECK(steps >= 1, "mixing: expected steps of 1 or more, got ", steps);
   const at::NoGradGuard no_grad;
   const engine::Machine machine = fold(*model);
@@ -45,18 +72,11 @@ Mixing mixing(const DBM& model, int64_t steps, const std::optional<at::Generator
           : engine::Sweep(machine, reservoir != nullptr
                                        ? reservoir_states(*reservoir, machine, kChains, key.fork(0))
                                        : machine.initial_states(kChains, key.fork(0)));
-  const auto centered = [](const at::Tensor& states) { return states - states.mean(0); };
   const at::Tensor halfway =
       centered(chains.gibbs(anneals ? 1 : first_half, key.fork(1)).expected_states()[1]);
   const at::Tensor end = centered(chains.gibbs(first_half, key.fork(2)).expected_states()[1]);
-  const ValueRange range = machine.units[0]->range();
-  const at::Tensor samples = chains.states()[0];
-  const at::Tensor excess =
-      (samples.mean(0) - means).square().sum() - samples.var(0).sum() / kChains;
-  const at::Tensor variance = ((means - range.least) * (range.most - means)).sum();
-  return {((halfway * end).sum() / (halfway.norm() * end.norm()).clamp_min(1e-6)).item<double>(),
-          (excess.clamp_min(0) / variance.clamp_min(1e-6)).sqrt().item<double>(),
-          reservoir != nullptr};
+  return {memory_between(halfway, end),
+          shift_from(means, chains.states()[0], machine.units[0]->range()), reservoir != nullptr};
 }
 
 }  // namespace bndbm

@@ -62,7 +62,12 @@ TEST_F(TrajectoryRun, ItsReservoirIsSavedAndEndsWithAChangeOfTheModel) {
 
 TEST(Mixing, WarnsOfChainsThatStayInTheirClusterAndOfNoOthers) {
   const DBM model(DBMOptions({40, 2}).kind(Kind::Plain).weight_std(0.1));
-  EXPECT_FALSE(mixing(model, 100).warning());
+  // With two hidden units, chance alone gives a correlation above 0.1 in about 10 of these runs.
+  int warnings = 0;
+  for (int run = 0; run < 400; ++run) {
+    warnings += mixing(model, 10).warning() ? 1 : 0;
+  }
+  EXPECT_LE(warnings, 1);
   const torch::NoGradGuard no_grad;
   model->layers[1]->weight.fill_(2);
   model->layers[1]->bias.fill_(-40);

@@ -4,7 +4,8 @@
 
 namespace bndbm {
 
-/// Signs that `DBM::sample` does not give the model's distribution. Both are about 0 when it does.
+/// Signs that `DBM::sample` does not give the model's distribution. Each is 0 unless it is clearly
+/// beyond chance.
 struct BNDBM_API Mixing {
   /// The correlation between the first hidden layer's states halfway along a chain and at its end.
   double memory = 0;
