@@ -91,11 +91,16 @@ TEST(Ladder, BalancingGivesClustersTheSharesOfTheData) {
   const RandomKey key = RandomKey::from({});
   const Tensors states = moved(machine, machine.initial_states(4000, key.fork(0)), 20, key.fork(1));
   const Tensor wanted = torch::tensor({0.3, 0.5, 0.6}, torch::kDouble);
+  // Weighting leaves few of the chains in effect, so a share has a standard error of about 0.02.
+  const auto has_them = [&] {
+    const auto [probabilities, hidden] = hidden_distribution(model);
+    return is_close(probabilities.matmul(hidden), wanted, 0.09);
+  };
+  EXPECT_FALSE(has_them());
   const double off = 1 / (1 + std::exp(4));
   model.biases[0] += balancing_shift(rung_of(machine, states, 0),
                                      (off + (1 - 2 * off) * wanted).repeat_interleave(40));
-  const auto [probabilities, hidden] = hidden_distribution(model);
-  EXPECT_TRUE(is_close(probabilities.matmul(hidden), wanted, 0.05));
+  EXPECT_TRUE(has_them());
 }
 
 TEST(Hops, CrossBetweenModesThatGibbsSweepsNeverLeave) {

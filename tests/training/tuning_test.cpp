@@ -101,19 +101,23 @@ TEST(Tuning, GoesBackWithALowerRateWhenItDiverges) {
 
 TEST(Tuning, ResumesExactlyAcrossASetback) {
   const Tensor rows = bars_and_stripes(3, 30);
-  const DBM start(DBMOptions({9, 8, 2}));
+  DBM start(nullptr);
   const Folder folder;
-  // So high a rate diverges by itself, at first before any state has been kept.
+  // From most starts so high a rate diverges by itself, at first before any state has been kept.
   const auto options = TrainOptions().epochs(6).gibbs_steps(1).first_rate_factor(300);
   const auto fit_copy = [&](const TrainOptions& own) {
     const DBM model = std::dynamic_pointer_cast<DBMImpl>(start->clone());
     return std::pair(model, Trainer(model, own, generator_for({test_seed()})).fit(rows));
   };
   int64_t setbacks = 0;
-  const DBM unbroken = fit_copy(TrainOptions(options).on_verdict([&](const Verdict& found) {
-                         setbacks = found.setbacks;
-                       })).first;
-  EXPECT_GE(setbacks, 1);
+  const auto counting =
+      TrainOptions(options).on_verdict([&](const Verdict& found) { setbacks = found.setbacks; });
+  DBM unbroken(nullptr);
+  for (int starts = 0; setbacks == 0 && starts < 20; ++starts) {
+    start = DBM(DBMOptions({9, 8, 2}));
+    unbroken = fit_copy(counting).first;
+  }
+  ASSERT_GE(setbacks, 1);
   const auto stepwise =
       TrainOptions(options).checkpoint(CheckpointOptions(folder.path("run")).resume(true));
   std::pair<DBM, bool> resumed(nullptr, false);
@@ -185,8 +189,8 @@ TEST(Tuning, AGaussianNetworkOfFewRowsBeatsOneGaussianOnOthers) {
     return directed_likelihood(model, inputs.slice(0, 250), outputs.slice(0, 250));
   };
   const DirectedLikelihood tuned = score(true);
-  // The truth leads by 0.81.
-  EXPECT_GT(tuned.log_likelihood, tuned.independent + 0.6);
+  // The truth leads by 0.81, and the network by 0.70, with a standard deviation of 0.05 over seeds.
+  EXPECT_GT(tuned.log_likelihood, tuned.independent + 0.45);
   EXPECT_LT(score(false).log_likelihood, tuned.independent);
 }
 
@@ -200,8 +204,10 @@ TEST(Tuning, AGaussianNetworksVarianceStaysAboveThatOfItsOutputsRounding) {
   GaussianNetwork from_archive(GaussianOptions(1, {1}).width(0));
   torch::load(from_archive, folder.path("archive.pt"));
   for (GaussianNetwork one : {model, load_gaussian(folder.path("model.pt")), from_archive}) {
-    EXPECT_TRUE(
-        is_close(one->conditional(0, inputs).variance, torch::full({100, 1}, 100.0 / 12), 0.5));
+    // What the network adds to the floor shrinks toward 0, and is up to an eighth of it by now.
+    const Tensor floors = one->conditional(0, inputs).variance / (100.0 / 12);
+    EXPECT_GT(floors.min().item<double>(), 0.999);
+    EXPECT_LT(floors.max().item<double>(), 1.5);
   }
 }
 

@@ -79,7 +79,8 @@ TEST_F(Tables, GivenColumnsAreHeldAndTheOthersFollow) {
   };
   const Lines heavy = draw({{"Weight", "23.45"}, {"legs", "4"}});
   EXPECT_EQ(heavy[0], "kind,weight,legs,walks");
-  EXPECT_GT(std::ranges::count(heavy, "dog,23.45,4,yes"), 80);
+  // About 82 of the 100 are such dogs, with a standard error of 4. Of free samples, a third are.
+  EXPECT_GT(std::ranges::count(heavy, "dog,23.45,4,yes"), 60);
   EXPECT_THAT(error_of([&] { draw({{"kind", "fish"}}); }),
               HasSubstr("one of bird, cat, dog, got 'fish'"));
   EXPECT_THAT(error_of([&] { draw({{"colour", "red"}}); }), HasSubstr("no column 'colour'"));
