@@ -9,6 +9,8 @@ namespace bndbm {
 namespace {
 
 constexpr int64_t kChains = 200;
+// A reservoir's chains lie in a few clusters, whose shares take more of them to measure.
+constexpr int64_t kReservoirChains = 1000;
 // Few units, or few clusters, make both signs noisy. One counts only past so many standard errors.
 constexpr double kErrorsBeyondChance = 4;
 
@@ -18,15 +20,16 @@ at::Tensor centered(const at::Tensor& states) { return states - states.mean(0); 
 double memory_between(const at::Tensor& starts, const at::Tensor& ends) {
   const at::Tensor pairs = starts.mm(ends.t());
   const auto own = pairs.trace().item<double>();
-  const double error = pairs.norm().item<double>() / std::sqrt(kChains);
+  const double error = pairs.norm().item<double>() / std::sqrt(starts.size(0));
   const auto most = (starts.norm() * ends.norm()).clamp_min(1e-6).item<double>();
   return own > kErrorsBeyondChance * error ? own / most : 0;
 }
 
 // By chance, the squared miss has a mean of tr(C) / n and a variance of 2 tr(C²) / n².
 double shift_from(const at::Tensor& means, const at::Tensor& samples, ValueRange range) {
+  const int64_t count = samples.size(0);
   const at::Tensor deviations = centered(samples);
-  const at::Tensor by_chance = deviations.mm(deviations.t()) / (kChains * (kChains - 1));
+  const at::Tensor by_chance = deviations.mm(deviations.t()) / (count * (count - 1));
   const auto excess = ((samples.mean(0) - means).square().sum() - by_chance.trace()).item<double>();
   const double error = std::sqrt(2) * by_chance.norm().item<double>();
   const auto variance =
@@ -66,12 +69,12 @@ Mixing mixing(const DBM& model, int64_t steps, const std::optional<at::Generator
   const int64_t first_half = std::max<int64_t>(steps / 2, 1);
   const at::Tensor& means = machine.means[0];
   engine::Sweep chains =
-      anneals
-          ? annealed_chains(machine, at::full_like(means, NAN).expand({kChains, -1}), first_half,
-                            key.fork(0))
-          : engine::Sweep(machine, reservoir != nullptr
-                                       ? reservoir_states(*reservoir, machine, kChains, key.fork(0))
-                                       : machine.initial_states(kChains, key.fork(0)));
+      anneals ? annealed_chains(machine, at::full_like(means, NAN).expand({kChains, -1}),
+                                first_half, key.fork(0))
+              : engine::Sweep(machine, reservoir != nullptr
+                                           ? reservoir_states(*reservoir, machine, kReservoirChains,
+                                                              key.fork(0))
+                                           : machine.initial_states(kChains, key.fork(0)));
   const at::Tensor halfway =
       centered(chains.gibbs(anneals ? 1 : first_half, key.fork(1)).expected_states()[1]);
   const at::Tensor end = centered(chains.gibbs(first_half, key.fork(2)).expected_states()[1]);

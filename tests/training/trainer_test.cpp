@@ -30,11 +30,11 @@ void expect_learning(const DBMOptions& options, TrainOptions training,
                      torch::Dtype dtype = torch::kFloat) {
   DBM model(options);
   model->to(test_device(), dtype);
-  Trainer(model, training.epochs(1500).gibbs_steps(3).mean_field_steps(3))
+  // On so few rows, the default penalty can hold the smallest models near independent pixels.
+  Trainer(model, training.epochs(1500).weight_decay(0).gibbs_steps(3).mean_field_steps(3))
       .fit(bars_and_stripes(3, 7));
-  // The smallest model ends near -5.5, and from a poor start at -5.9. One whose weights learn
-  // nothing cannot pass independent pixels.
-  EXPECT_GT(score(model), kIndependentScore + 0.15) << model;
+  // Those end near -5.5, and from a poor start at -5.8. Biases alone cannot pass -6.24.
+  EXPECT_GT(score(model), kIndependentScore + 0.2) << model;
 }
 
 TEST(Training, RaisesTheExactLikelihoodAtEachDepthWithEveryLayerNormalized) {

@@ -18,7 +18,8 @@ struct BNDBM_API Mixing {
   [[nodiscard]] std::optional<std::string> warning() const;
 };
 
-/// From 200 chains of so many `steps`, which start as those of `DBM::sample` do.
+/// From 200 chains of so many `steps`, or 1,000 with a reservoir. They start as those of
+/// `DBM::sample` do.
 BNDBM_API Mixing mixing(const DBM& model, int64_t steps,
                         const std::optional<at::Generator>& generator = {});
 
