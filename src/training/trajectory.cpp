@@ -152,7 +152,7 @@ void Trajectory::forget() {
                 [](const auto& item) { return item.first.starts_with("rung/"); });
 }
 
-// Either estimate errs low when it misses a mode, so the higher counts.
+// Either estimate errs low when it misses a mode, so a model is judged by the higher.
 LogPartition Trajectory::checked_log_partition(const engine::Machine& machine, RandomKey key) {
   const LogPartition own = reach(machine, key.fork(0)).log_partition();
   const int64_t stages = std::min<int64_t>(100 + loop_.memory.steps / 10, 1000);
@@ -160,9 +160,12 @@ LogPartition Trajectory::checked_log_partition(const engine::Machine& machine, R
   const LogPartition other = climb(first_rung(machine, samples, key.fork(1)), machine, stages,
                                    key.fork(2), /*thorough=*/true)
                                  .log_partition();
-  checked_ = other.value > own.value ? other : own;
+  // One lucky sample can lift the annealing by two nats. To be saved, it must lead by more than its
+  // greater error explains.
+  const double doubt = 3 * std::max(other.error - own.error, 0.0);
+  checked_ = other.value - doubt > own.value ? other : own;
   checked_weights_ = rung_.weights;
-  return checked_;
+  return other.value > own.value ? other : own;
 }
 
 std::shared_ptr<const Reservoir> Trajectory::reservoir(const engine::Machine& machine,
