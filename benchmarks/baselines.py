@@ -94,6 +94,27 @@ def after_one_epoch(step: Callable[[Any], object], rows: Tensor) -> Work:
     return lambda: step(next(following))
 
 
+def graphed_step(rows: Tensor) -> Work:
+    """The eager step, captured once as a CUDA graph and then replayed."""
+    model = EagerDbm(rows)
+    batch = rows[:BATCH].clone()
+    # cuBLAS must have started before a capture.
+    model.step(batch)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        chains = model.chains
+        model.step(batch)
+        chains.copy_(model.chains)
+    model.chains = chains
+
+    def step(following: Tensor) -> EagerDbm:
+        batch.copy_(following)
+        graph.replay()
+        return model  # The graph holds only the addresses of its tensors.
+
+    return after_one_epoch(step, rows)
+
+
 def scikit_learn_step(rows: Tensor) -> Work:
     from sklearn.neural_network import BernoulliRBM
 

@@ -4,7 +4,6 @@ import argparse
 import gzip
 import json
 import shutil
-import statistics
 import subprocess
 import time
 from collections import defaultdict
@@ -27,13 +26,14 @@ AGAINST_REFERENCE = {
     "features": "Features of 10,000 binary rows",
     "grey_features": "Features of 10,000 grey rows",
     "one_row": "Features of one row",
+    "ais": "AIS with 100 chains and 1,000 temperatures",
 }
 
 
-def time_baselines(works: dict[str, baselines.Work], device: str) -> dict[str, float]:
-    """Median milliseconds a call, over rounds in which the baselines take turns."""
+def time_baselines(works: dict[str, baselines.Work], device: str, rounds: int = ROUNDS) -> dict[str, float]:
+    """Milliseconds a call in each baseline's best round, since a machine's speed drifts."""
     times = defaultdict(list)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, work in works.items():
             start, calls = time.perf_counter(), 0
             while time.perf_counter() - start < 0.15:
@@ -42,7 +42,7 @@ def time_baselines(works: dict[str, baselines.Work], device: str) -> dict[str, f
             if device != "cpu":
                 torch.cuda.synchronize()
             times[name].append(1000 * (time.perf_counter() - start) / calls)
-    return {name: statistics.median(values) for name, values in times.items()}
+    return {name: min(values) for name, values in times.items()}
 
 
 def time_library(
@@ -64,6 +64,22 @@ def print_table(heads: str, rows: list[tuple[str, float, float]]) -> None:
         print(f"| {name} | {first:.2f} | {second:.2f} | {first / second:.2f} |")
 
 
+def print_against_reference(ms: dict[str, float]) -> None:
+    print_table(
+        "work | reference kernels, ms | tuned kernels, ms",
+        [
+            (text, ms[f"{key}/reference"], ms[key])
+            for key, text in AGAINST_REFERENCE.items()
+            if key in ms
+        ],
+    )
+
+
+def binary_rows(images: Path) -> torch.Tensor:
+    pixels = bytearray(gzip.decompress(images.read_bytes())[16:])
+    return (torch.frombuffer(pixels, dtype=torch.uint8).view(-1, 784) > 127).float()
+
+
 def cpu_rows(ms: dict[str, float]) -> list[tuple[str, float, float]]:
     rates = [2e-9 * int(name.split("_")[-1]) ** 3 / ms[name] for name in ms if "matmul" in name]
     return [
@@ -80,54 +96,35 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the built bndbm_benchmarks")
     parser.add_argument("images", type=Path, help="28 x 28 images as gzipped IDX")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--eager-only", action="store_true", help="skip the CPU-only comparisons")
     args = parser.parse_args()
-    everything = not args.eager_only
     torch.set_num_threads(2)
     torch.manual_seed(0)
-    pixels = bytearray(gzip.decompress(args.images.read_bytes())[16:])
-    rows = (torch.frombuffer(pixels, dtype=torch.uint8).view(-1, 784) > 127).float().to(args.device)
+    rows = binary_rows(args.images)
 
     eager = baselines.EagerDbm(rows)
     works = {
         "eager_step": baselines.after_one_epoch(eager.step, rows),
         "eager_features": lambda: eager.features(rows[:10000]),
+        "rbms": baselines.rbms_step(rows),
+        "scikit_learn": baselines.scikit_learn_step(rows),
     }
-    if everything:
-        works |= {f"torch_matmul_{size}": work for size, work in baselines.matmuls().items()}
-        works |= {"rbms": baselines.rbms_step(rows)}
-        works |= {"scikit_learn": baselines.scikit_learn_step(rows)}
+    works |= {f"torch_matmul_{size}": work for size, work in baselines.matmuls().items()}
 
-    # A machine's speed drifts, so each baseline counts with the better of two timings.
-    before = time_baselines(works, args.device)
-    ms = time_library(
-        args.program, args.images, args.device, "." if everything else "^(step|features)/"
-    )
-    after = time_baselines(works, args.device)
+    before = time_baselines(works, "cpu")
+    ms = time_library(args.program, args.images, "cpu", ".")
+    after = time_baselines(works, "cpu")
     ms |= {name: min(before[name], after[name]) for name in works}
 
     eager_rows = [
         ("Eager PyTorch over BNDBM step", ms["eager_step"], ms["step"]),
         ("Eager PyTorch over features of 10,000 rows", ms["eager_features"], ms["features"]),
     ]
+    print_table("comparison | first, ms | second, ms", eager_rows + cpu_rows(ms))
+    print_against_reference(ms)
     print_table(
-        "comparison | first, ms | second, ms", eager_rows + (cpu_rows(ms) if everything else [])
+        "work | 600,000 rows | 60,000 rows", scaling.compare(args.program.with_name("bndbm"), rows)
     )
-    print_table(
-        "work | reference kernels, ms | tuned kernels, ms",
-        [
-            (text, ms[f"{key}/reference"], ms[key])
-            for key, text in AGAINST_REFERENCE.items()
-            if key in ms
-        ],
-    )
-    if everything:
-        print_table(
-            "work | 600,000 rows | 60,000 rows",
-            scaling.compare(args.program.with_name("bndbm"), rows),
-        )
-    if everything and shutil.which("mpirun"):
+    if shutil.which("mpirun"):
         scaling.print_ranks(args.program.with_name("bndbm"), rows)
 
 

@@ -34,6 +34,11 @@ class Subject {
     benchmark::DoNotOptimize(model_->forward(rows_.slice(0, 0, count)));
   }
 
+  void anneal() {
+    benchmark::DoNotOptimize(bndbm::ais(model_->energy_parameters(),
+                                        bndbm::AisOptions().chains(100).temperatures(1000)));
+  }
+
   void wait() const {
     if (rows_.is_cuda()) {
       torch::cuda::synchronize();
@@ -51,9 +56,15 @@ class Subject {
 
 enum class Setting : uint8_t { Tuned, OneThread, Reference };
 
-// The trainer does some work every tenth step, so steps are timed in tens.
+using Work = std::function<void(Subject&)>;
+
+Work features_of(int64_t rows) {
+  return [rows](Subject& subject) { subject.features(rows); };
+}
+
+// Without other `work` it times steps: in tens, since the trainer does more at every tenth.
 void add(const std::string& name, const std::shared_ptr<Subject>& subject,
-         std::initializer_list<Setting> settings, int64_t feature_rows = 0) {
+         std::initializer_list<Setting> settings, const Work& work = {}) {
   for (const Setting setting : settings) {
     const char* suffix =
         std::array{"", "/one_thread", "/reference"}.at(static_cast<size_t>(setting));
@@ -66,10 +77,10 @@ void add(const std::string& name, const std::shared_ptr<Subject>& subject,
           if (setting == Setting::Reference) {
             guard.emplace();
           }
-          const int calls = feature_rows > 0 ? 1 : 10;
+          const int calls = work ? 1 : 10;
           while (state.KeepRunningBatch(calls)) {
             for (int call = 0; call < calls; ++call) {
-              feature_rows > 0 ? subject->features(feature_rows) : subject->step();
+              work ? work(*subject) : subject->step();
             }
             subject->wait();
           }
@@ -108,8 +119,9 @@ void add_all(const torch::Tensor& grey) {
 
   const auto main = subject(usual);
   add("step", main, {Setting::Tuned, Setting::OneThread, Setting::Reference});
-  add("features", main, both, 10000);
-  add("one_row", main, both, 1);
+  add("features", main, both, features_of(10000));
+  add("one_row", main, both, features_of(1));
+  add("ais", main, both, &Subject::anneal);
   add("wide_step", subject(usual, TrainOptions().narrow(false)), {Setting::Tuned});
   add("plain_step", subject(DBMOptions(usual).kind(bndbm::Kind::Plain)), {Setting::Tuned});
   add("rbm_step", subject(DBMOptions({784, 500}), TrainOptions().gibbs_steps(1)), both);
@@ -119,7 +131,7 @@ void add_all(const torch::Tensor& grey) {
   add("step_batch_1000", subject(usual, TrainOptions().batch_size(1000).chains(1000)), both);
   const auto on_grey = subject(usual, {}, grey);
   add("grey_step", on_grey, both);
-  add("grey_features", on_grey, both, 10000);
+  add("grey_features", on_grey, both, features_of(10000));
   const torch::Tensor large =
       at::upsample_bilinear2d(grey.slice(0, 0, 10000).view({-1, 1, 28, 28}), {64, 64}, false);
   add("step_4096_2048_1024",

@@ -25,8 +25,8 @@ bndbm_add_folder(bndbm_objects engine
   annealing bernoulli dense enumeration gaps hops ladder machine softmax sweep tempering units)
 bndbm_add_folder(bndbm_objects inference clamped energy partition)
 bndbm_add_folder(bndbm_objects nn
-  classes classifier complete dbm description fold health input layer layer_choice layout recipe
-  reservoir rows schema)
+  classes classifier complete dbm description fold health input late_check layer layer_choice layout
+  recipe reservoir rows schema)
 bndbm_add_folder(bndbm_objects training adam ascent checkpoint directions divergence finetune gradients group
   group_ascent linear_start logistic loop negative_phase plan pretraining rare_classes statistics trainer trajectory verdict watch)
 bndbm_add_folder(bndbm_objects directed description importance watched
@@ -53,18 +53,22 @@ set_target_properties(bndbm PROPERTIES LINK_DEPENDS ${exports}
 
 if(BNDBM_BUILD_PROGRAM)
   find_package(CLI11 2.1 REQUIRED)
-  add_executable(bndbm_program)
-  bndbm_configure_glue(bndbm_program)
-  bndbm_add_folder(bndbm_program cli bayes complete convert couplings evaluate features info notices
+  add_library(bndbm_commands OBJECT)
+  bndbm_configure_glue(bndbm_commands)
+  bndbm_add_folder(bndbm_commands cli bayes complete convert couplings evaluate features info notices
     predict probe sample score
     train/dbm_flags train/finetune train/progress train/supervisor train/train train/world)
-  target_sources(bndbm_program PRIVATE cli/arguments.cpp cli/main.cpp)
+  target_sources(bndbm_commands PRIVATE cli/arguments.cpp cli/main.cpp)
   set_source_files_properties(cli/arguments.cpp cli/main.cpp PROPERTIES UNITY_GROUP parser)
-  target_compile_definitions(bndbm_program PRIVATE BNDBM_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(bndbm_program PRIVATE bndbm CLI11::CLI11)
-  set_target_properties(bndbm_program PROPERTIES OUTPUT_NAME bndbm)
+  target_compile_definitions(bndbm_commands PRIVATE BNDBM_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(bndbm_commands PRIVATE CLI11::CLI11)
   if(MPI_CXX_FOUND)
-    target_compile_definitions(bndbm_program PRIVATE BNDBM_MPI)
-    target_link_libraries(bndbm_program PRIVATE MPI::MPI_CXX)
+    target_compile_definitions(bndbm_commands PRIVATE BNDBM_MPI)
+    target_link_libraries(bndbm_commands PRIVATE MPI::MPI_CXX)
   endif()
+
+  add_executable(bndbm_program)
+  bndbm_configure(bndbm_program)
+  target_link_libraries(bndbm_program PRIVATE bndbm_commands bndbm)
+  set_target_properties(bndbm_program PROPERTIES OUTPUT_NAME bndbm)
 endif()

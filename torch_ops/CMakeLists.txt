@@ -1,7 +1,8 @@
 add_library(bndbm_ops OBJECT
-  ops.cpp meta/kernels.cpp reference/kernels.cpp cpu/kernels.cpp cpu/workspace.cpp
-  cpu/elementwise.cpp cpu/gibbs.cpp cpu/groups.cpp cpu/margins.cpp cpu/mean_field.cpp
-  cpu/product.cpp)
+  cpu/kernels.cpp cpu/workspace.cpp cpu/elementwise.cpp cpu/gibbs.cpp cpu/groups.cpp
+  cpu/margins.cpp cpu/mean_field.cpp cpu/product.cpp)
+bndbm_add_folder(bndbm_ops . ops schemas meta/kernels meta/learning reference/kernels
+  reference/learning)
 bndbm_configure(bndbm_ops)
 target_link_libraries(bndbm_ops PRIVATE hwy::hwy)
 # A project that takes this one in may have no build type, and unoptimized kernels are of no use.
@@ -33,9 +34,10 @@ if(BNDBM_CUDA)
   endif()
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
-  target_sources(bndbm_ops PRIVATE cuda/kernels.cpp cuda/launch.cu)
+  target_sources(bndbm_ops PRIVATE cuda/runtime.cu)
+  bndbm_add_folder(bndbm_ops cuda inference learning)
   set_target_properties(bndbm_ops PROPERTIES CUDA_STANDARD 20 POSITION_INDEPENDENT_CODE ON)
   # Nothing refers to libtorch_cuda by name: it registers ATen's CUDA kernels as it loads.
-  target_link_libraries(bndbm_ops PUBLIC CUDA::cudart ${BNDBM_TORCH_LIBRARY_DIR}/libc10_cuda.so
+  target_link_libraries(bndbm_ops PUBLIC CUDA::cudart
     "-Wl,--push-state,--no-as-needed,${BNDBM_TORCH_LIBRARY_DIR}/libtorch_cuda.so,--pop-state")
 endif()

@@ -22,6 +22,18 @@ constexpr uint32_t kSecondMultiplier = 0x735a2d97;
 constexpr int kDroppedBits = 9;
 constexpr float kUniformStep = 0x1p-23F;
 
+// What the reference and the CUDA kernels of learning.h must agree on.
+constexpr float kRoundingOfAGroup = 1e-3F;
+constexpr float kLeastInputVariance = 1e-6F;
+constexpr float kLeastMeanSquare = 1e-8F;
+constexpr float kLeastNorm = 1e-12F;
+
+/// A Newton-Schulz step is x (linear + cubic xᵀx + quintic (xᵀx)²), with the factors of Muon.
+constexpr int kNewtonSchulzSteps = 5;
+constexpr double kLinearFactor = 3.4445;
+constexpr double kCubicFactor = -4.775;
+constexpr double kQuinticFactor = 2.0315;
+
 struct Key {
   uint32_t low;
   uint32_t high;
@@ -72,6 +84,11 @@ BNDBM_HOST_DEVICE float sigmoid(float signal) { return 1.0F / (1.0F + expf(-sign
 
 BNDBM_HOST_DEVICE float softplus(float signal) {
   return fmaxf(signal, 0.0F) + log1pf(expf(-fabsf(signal)));
+}
+
+/// As at::lerp: exact at both ends.
+BNDBM_HOST_DEVICE float lerp(float from, float to, float share) {
+  return share < 0.5F ? from + share * (to - from) : to - (to - from) * (1 - share);
 }
 
 struct Ascent {

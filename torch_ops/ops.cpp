@@ -1,51 +1,13 @@
-// The schemas, and the functions of ops.h and groups.h that call them through the dispatcher.
+// The functions of ops.h, groups.h and learning.h, which call the ops through the dispatcher.
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
-#include <torch/library.h>
 
 #include <mutex>
 
 #include "torch_ops/element.h"
 #include "torch_ops/groups.h"
 #include "torch_ops/kernels.h"
-
-TORCH_LIBRARY(bndbm, library) {
-  library.def("draw(Tensor probabilities, int seed, int first_row=0) -> Tensor");
-  library.def("sigmoid_draw(Tensor signal, int seed, int first_row=0) -> Tensor");
-  library.def("softplus_sum(Tensor signal) -> Tensor");
-  library.def("product(Tensor states, Tensor weight, Tensor? bias=None) -> Tensor");
-  library.def("margins(Tensor weight, Tensor below, Tensor above) -> (Tensor, Tensor)");
-  library.def(
-      "moments(Tensor below, Tensor above, Tensor row_weights, Tensor below_offset, "
-      "Tensor above_offset) -> (Tensor, Tensor)");
-  library.def(
-      "mean_field(Tensor signal, Tensor[] weights, Tensor[] biases, Tensor[] starts, int steps) "
-      "-> Tensor[]");
-  library.def(
-      "gibbs(Tensor[] states, Tensor[] weights, Tensor[] biases, int sweeps, bool narrow, "
-      "int seed, int first_row=0) -> (Tensor[], Tensor[])");
-  library.def(
-      "ascend_(Tensor(a!) parameter, Tensor gradient, Tensor(b!)? velocity, float rate, "
-      "float momentum, float decay) -> ()");
-  library.def("group_softmax(Tensor signal, int[] groups) -> (Tensor, Tensor)");
-  library.def(
-      "group_draw(Tensor probabilities, int[] groups, int seed, int first_row=0) -> Tensor");
-  library.def("sparse_product(Tensor states, Tensor weight, Tensor? bias=None) -> Tensor");
-  library.def(
-      "group_gibbs(Tensor[] states, Tensor[] weights, Tensor[] biases, int[] groups, Tensor? held, "
-      "int sweeps, bool narrow, int seed, int first_row=0) -> (Tensor[], Tensor[])");
-}
-
-// A backward pass through one of these ops is an error, not a silent zero.
-TORCH_LIBRARY_IMPL(bndbm, Autograd, library) {
-  for (const char* name :
-       {"draw", "sigmoid_draw", "softplus_sum", "product", "margins", "moments", "mean_field",
-        "gibbs", "group_softmax", "group_draw", "sparse_product", "group_gibbs"}) {
-    library.impl(name, torch::autograd::autogradNotImplementedFallback());
-  }
-  library.impl("ascend_", torch::CppFunction::makeFallthrough());
-}
+#include "torch_ops/learning.h"
 
 namespace bndbm {
 
@@ -123,8 +85,6 @@ void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTens
              double rate, double momentum, double decay) {
   static const auto op = find<decltype(meta::ascend_)>("bndbm::ascend_");
   op.call(parameter, gradient, velocity, rate, momentum, decay);
-  // A graph that saved the old values must notice that they are gone.
-  parameter.unsafeGetTensorImpl()->bump_version();
 }
 
 std::tuple<Tensor, Tensor> group_softmax(const Tensor& signal, IntArrayRef groups) {
@@ -147,6 +107,110 @@ std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, 
                                          int64_t sweeps, bool narrow, RandomKey key) {
   static const auto op = find<decltype(meta::group_gibbs)>("bndbm::group_gibbs");
   return op.call(states, weights, biases, groups, held, sweeps, narrow, key.seed, key.first_row);
+}
+
+Folded fold(TensorList weights, TensorList biases, TensorList offsets,
+            const std::vector<Norm>& norms) {
+  static const auto op = find<decltype(meta::fold)>("bndbm::_fold");
+  Folded folded{weights.vec(), biases.vec(), Tensors(biases.size())};
+  if (offsets.empty() && norms.empty()) {
+    return folded;
+  }
+  std::vector<int64_t> normalized;
+  std::vector<double> epsilons;
+  Tensors parts;
+  for (const Norm& norm : norms) {
+    normalized.push_back(norm.layer);
+    epsilons.push_back(norm.epsilon);
+    parts.insert(parts.end(), {norm.scale, norm.shift, norm.mean, norm.variance});
+  }
+  auto [scaled, new_biases, gains] = op.call(weights, biases, offsets, normalized, parts, epsilons);
+  folded.biases = std::move(new_biases);
+  for (int64_t layer = 0, next = 0; layer < std::ssize(weights); ++layer) {
+    if (is_scaled(normalized, layer)) {
+      folded.weights[layer] = scaled[next++];
+    }
+  }
+  for (size_t index = 0; index < norms.size(); ++index) {
+    folded.gains[normalized[index]] = gains[index];
+  }
+  return folded;
+}
+
+Tensor centered_product(const Tensor& states, const Tensor& weight, const Tensor& bias,
+                        const OptionalTensor& offset, const OptionalTensor& gain) {
+  static const auto op = find<decltype(meta::centered_product)>("bndbm::_centered_product");
+  return op.call(states, weight, bias, offset, gain);
+}
+
+Tensors column_means(TensorList matrices, int64_t all_rows) {
+  static const auto op = find<decltype(meta::column_means)>("bndbm::_column_means");
+  return op.call(matrices, all_rows);
+}
+
+std::tuple<Tensor, Tensor> spread(const Tensor& values, const Tensor& centre, int64_t all_rows) {
+  static const auto op = find<decltype(meta::spread)>("bndbm::_spread");
+  return op.call(values, centre, all_rows);
+}
+
+Contrast contrast(TensorList data, TensorList chains, TensorList offsets, int64_t all_rows,
+                  int64_t all_chains) {
+  static const auto op = find<decltype(meta::contrast)>("bndbm::_contrast");
+  auto [units, pairs] = op.call(data, chains, offsets, all_rows, all_chains);
+  return {std::move(units), std::move(pairs)};
+}
+
+Tensor scale_ascent(TensorList weights, TensorList pairs, const OptionalTensor& gain_below,
+                    const OptionalTensor& gain_above, const Tensor& units, const Tensor& bias,
+                    const Norm& norm) {
+  static const auto op = find<decltype(meta::scale_ascent)>("bndbm::_scale_ascent");
+  return op.call(weights, pairs, gain_below, gain_above, units, bias, norm.mean, norm.variance,
+                 norm.epsilon);
+}
+
+void pull_(const Tensor& ascent, const Tensor& parameter, double share, double pull,
+           double target) {
+  static const auto op = find<decltype(meta::pull_)>("bndbm::_pull_");
+  op.call(ascent, parameter, share, pull, target);
+}
+
+void ascend_all_(TensorList parameters, TensorList gradients, Reals rates, Reals decays) {
+  static const auto op = find<decltype(meta::ascend_all_)>("bndbm::_ascend_all_");
+  // The dispatcher could not tell the device of no tensors.
+  if (!parameters.empty()) {
+    op.call(parameters, gradients, rates, decays);
+  }
+}
+
+void track_(const Tensor& mean, const Tensor& variance, const Tensor& deviation,
+            const Tensor& square, double momentum) {
+  static const auto op = find<decltype(meta::track_)>("bndbm::_track_");
+  op.call(mean, variance, deviation, square, momentum);
+}
+
+Tensor orthogonalize(const Tensor& matrix) {
+  static const auto op = find<decltype(meta::orthogonalize)>("bndbm::_orthogonalize");
+  return matrix.size(0) < matrix.size(1) ? op.call(matrix.t()).t() : op.call(matrix);
+}
+
+void keep_input_(const Tensor& weight, const Tensor& means, double least, double most,
+                 double floor) {
+  static const auto op = find<decltype(meta::keep_input_)>("bndbm::_keep_input_");
+  op.call(weight, means, least, most, floor);
+}
+
+void note_strays_(const Tensor& note, const Tensor& rows, IntArrayRef groups, double least,
+                  double most, bool gaps, int64_t first_row) {
+  static const auto op = find<decltype(meta::note_strays_)>("bndbm::_note_strays_");
+  op.call(note, rows, groups, least, most, gaps, first_row);
+}
+
+std::tuple<Tensors, Tensor> anneal(TensorList states, TensorList weights, TensorList biases,
+                                   TensorList bases, IntArrayRef groups, const Tensor& betas,
+                                   int64_t first_sweep, RandomKey key) {
+  static const auto op = find<decltype(meta::anneal)>("bndbm::_anneal");
+  return op.call(states, weights, biases, bases, groups, betas, first_sweep, key.seed,
+                 key.first_row);
 }
 
 }  // namespace ops

@@ -39,7 +39,8 @@ BNDBM_API at::Tensor sigmoid_draw(const at::Tensor& signal, RandomKey key);
 /// Each row's sum of log(1 + exp(signal)), as float64 [rows].
 BNDBM_API at::Tensor softplus_sum(const at::Tensor& signal);
 
-/// `states` [rows, m] times `weight` [m, n], plus `bias` [n]. Fastest when all states are 0 or 1.
+/// `states` [rows, m] times `weight` [m, n], plus `bias`, [n] or [rows, n]. Fastest when all
+/// states are 0 or 1.
 BNDBM_API at::Tensor product(const at::Tensor& states, const at::Tensor& weight,
                              const std::optional<at::Tensor>& bias = {});
 

@@ -40,7 +40,9 @@ at::Device find_device(const std::string& name) {
   TORCH_CHECK(device.is_cpu() || std::max<int>(device.index(), 0) < gpus, "--device ", name,
               " needs a CUDA GPU and a build with -DBNDBM_CUDA=ON, and this program sees ", gpus,
               " GPUs; use --device cpu");
-  return device;
+  return device.is_cpu() || device.has_index()
+             ? device
+             : at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(local_rank() % gpus));
 }
 
 std::string plain(const Json& value) {

@@ -4,6 +4,8 @@
 #include "src/engine/hops.h"
 #include "src/engine/partition.h"
 #include "src/engine/tempering.h"
+#include "torch_ops/guards.h"
+#include "torch_ops/learning.h"
 
 namespace bndbm::engine {
 namespace {
@@ -30,12 +32,26 @@ at::Tensor annealing_weights(const Machine& machine, Tensors states, const at::T
                              RandomKey key) {
   at::Tensor log_weights = at::zeros({states[0].size(0)}, betas.options().dtype(at::kDouble));
   if (is_narrow(machine)) {
-    Machine warm = machine.tempered(betas[0].item<double>());
+    const at::Tensor on_host = betas.cpu();
+    Machine warm = machine.tempered(on_host[0].item<double>());
     for (int64_t step = 1; step < betas.size(0); ++step) {
       log_weights -= warm.marginal(states, 1);
-      warm = machine.tempered(betas[step].item<double>());
+      warm = machine.tempered(on_host[step].item<double>());
       log_weights += warm.marginal(states, 1);
       states = moved(warm, states, 1, key.fork(step));
+    }
+    return log_weights;
+  }
+  if (machine.is_fusable() && !betas.is_cpu()) {
+    // A GPU that drives a display ends launches that take seconds.
+    constexpr int64_t kStretch = 250;
+    const Tensors bases = machine.base_signals();
+    for (int64_t done = 0; done + 1 < betas.size(0); done += kStretch) {
+      at::Tensor gained;
+      std::tie(states, gained) =
+          ops::anneal(states, machine.weights(), machine.biases, bases, machine.units[0]->groups(),
+                      betas.slice(0, done, done + kStretch + 1), done + 1, key);
+      log_weights += gained;
     }
     return log_weights;
   }
@@ -50,6 +66,7 @@ at::Tensor annealing_weights(const Machine& machine, Tensors states, const at::T
 
 LogPartition anneal(const Machine& machine, Tensors states, int64_t temperatures,
                     Direction direction, RandomKey key) {
+  const FullPrecision precision;
   const at::Tensor rising = at::linspace(0, 1, temperatures + 1, states[0].options());
   const at::Tensor log_weights = annealing_weights(
       machine, std::move(states), direction == Direction::ToModel ? rising : rising.flip(0), key);

@@ -16,10 +16,10 @@ class Dense : public Connection {
   }
 
   at::Tensor down(const at::Tensor& above, const at::Tensor& bias) const override {
-    if (is_tuned_ && !transposed_.defined()) {
+    if (is_tuned_ && weight.is_cpu() && !transposed_.defined()) {
       transposed_ = weight.t().contiguous();
     }
-    return send(above, is_tuned_ ? transposed_ : weight.t(), bias);
+    return send(above, transposed_.defined() ? transposed_ : weight.t(), bias);
   }
 
   std::tuple<at::Tensor, at::Tensor> moments(const at::Tensor& below, const at::Tensor& above,

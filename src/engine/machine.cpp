@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "torch_ops/guards.h"
+
 namespace bndbm::engine {
 
 Machine::Machine(const EnergyParameters& parameters)
@@ -83,6 +85,7 @@ at::Tensor Machine::conditional(const Tensors& states, size_t layer) const {
 }
 
 at::Tensor Machine::energy(const Tensors& states) const {
+  const FullPrecision precision;
   at::Tensor total = states[0].mv(biases[0]);
   for (size_t layer = 1; layer < layers(); ++layer) {
     total += (from_below(states, layer) * states[layer]).sum(1);

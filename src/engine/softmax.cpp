@@ -6,6 +6,7 @@
 #include "src/engine/units.h"
 #include "torch_ops/groups.h"
 #include "torch_ops/kernels.h"
+#include "torch_ops/transfer.h"
 
 namespace bndbm::engine {
 namespace {
@@ -92,7 +93,7 @@ class Softmax final : public Units {
  private:
   [[nodiscard]] at::Tensor is_lone(const at::Tensor& like) const {
     const at::Tensor sizes = at::tensor(groups_);
-    return sizes.eq(1).repeat_interleave(sizes).to(like.device());
+    return sent_to(sizes.eq(1).repeat_interleave(sizes), like.device());
   }
 
   std::vector<int64_t> groups_;

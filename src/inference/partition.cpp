@@ -1,5 +1,7 @@
 #include "src/engine/partition.h"
 
+#include "torch_ops/guards.h"
+
 namespace bndbm {
 
 int64_t enumerated_units(const EnergyParameters& model) {
@@ -11,6 +13,7 @@ int64_t enumerated_units(const EnergyParameters& model) {
 }
 
 double exact_log_partition(const EnergyParameters& model) {
+  const FullPrecision precision;
   return engine::exact_log_partition(engine::Machine(model));
 }
 
@@ -27,6 +30,7 @@ LogPartition reverse_ais(const EnergyParameters& model, const at::Tensor& visibl
 UnnormalizedLikelihood unnormalized_likelihood(const EnergyParameters& model,
                                                const at::Tensor& visible, int64_t samples,
                                                const std::optional<at::Generator>& generator) {
+  const FullPrecision precision;
   TORCH_CHECK(samples >= 1, "expected at least 1 sample for each row, got ", samples);
   const engine::Machine machine(model);
   const bool exact = can_sum_exactly(machine, visible.size(0));

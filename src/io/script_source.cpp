@@ -7,6 +7,7 @@
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -232,7 +233,7 @@ std::string input_method(int64_t width, Binarize binarize, const std::string& li
 }
 
 std::string script_source(const DBMImpl& model) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   return fold_method(model) +
          mean_field_methods(fold(model), c10::ArrayRef(model.layers).slice(1), model.options) +
          fmt::format(fmt::runtime(kDbmMethods),

@@ -7,12 +7,13 @@
 #include "src/nn/layer_choice.h"
 #include "src/storage/text.h"
 #include "src/training/statistics.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
 
 DBM control_for(const DBM& model, const Rows& rows, const std::optional<at::Generator>& generator) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   DBM control(DBMOptions(model->options.sizes())
                   .unit_kinds(model->options.unit_kinds())
                   .groups(model->options.groups())

@@ -5,6 +5,7 @@
 #include "src/engine/gaps.h"
 #include "src/nn/fold.h"
 #include "src/nn/layout.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -52,7 +53,7 @@ at::Tensor couplings(const DBM& model, const std::optional<at::Generator>& gener
   TORCH_CHECK(count >= 2 && count <= kMostCoupledColumns, "couplings need from 2 to ",
               kMostCoupledColumns, " columns, and the model has ", count);
 
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const engine::Machine machine = fold(*model);
   const at::Tensor rows = model->sample(kSamples, kSweeps, generator);
   const at::Tensor covariance = hidden_covariance(machine, rows, RandomKey::from(generator)).cpu();

@@ -5,6 +5,7 @@
 #include "src/nn/checked.h"
 #include "src/nn/input.h"
 #include "src/storage/stored.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 
@@ -20,7 +21,7 @@ double reconstruction_error(const DBM& model, const Rows& data) {
 }
 
 std::vector<LayerHealth> layer_health(const DBM& model, const Rows& data) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   check_rows(model->options, data);
   const at::Tensor rows = spread_rows(data, 5000);
   TORCH_CHECK(rows.size(0) > 0, "there are no rows to measure");

@@ -5,6 +5,7 @@
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/nn/reservoir.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -91,7 +92,7 @@ Likelihood likelihood(const DBM& model, const Rows& data, const LikelihoodOption
   constexpr int64_t kBoundSteps = 30;
   constexpr int64_t kRowsAtOnce = 2048;
   TORCH_CHECK(model->has_energy(), kNoEnergy);
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const engine::Machine folded = fold(*model);
   check_rows(model->options, data);
   TORCH_CHECK(data.size() > 0, "there are no rows to evaluate");

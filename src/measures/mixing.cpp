@@ -4,6 +4,7 @@
 #include "src/engine/gaps.h"
 #include "src/nn/fold.h"
 #include "src/nn/reservoir.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -61,7 +62,7 @@ std::optional<std::string> Mixing::warning() const {
 
 Mixing mixing(const DBM& model, int64_t steps, const std::optional<at::Generator>& generator) {
   TORCH_CHECK(steps >= 1, "mixing: expected steps of 1 or more, got ", steps);
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const engine::Machine machine = fold(*model);
   const RandomKey key = RandomKey::from(generator);
   const Reservoir* reservoir = current_reservoir(*model, machine);

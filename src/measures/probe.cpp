@@ -1,6 +1,7 @@
 #include <bndbm/measures/probe.h>
 
 #include "src/training/logistic.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -24,7 +25,7 @@ double probe(const at::Tensor& train, const at::Tensor& train_labels, const at::
   check_labelled("test", test, test_labels);
   TORCH_CHECK(test.size(1) == train.size(1), "probe: expected ", train.size(1),
               " test features, got ", test.size(1));
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   if (train_labels.min().item<int64_t>() < 0 || test_labels.min().item<int64_t>() < 0) {
     return probe(train.index({train_labels >= 0}), train_labels.index({train_labels >= 0}),
                  test.index({test_labels >= 0}), test_labels.index({test_labels >= 0}));

@@ -9,6 +9,7 @@
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/storage/archive.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -60,6 +61,7 @@ at::Tensor rows_with_graph(const ClassifierImpl& model, const at::Tensor& visibl
 
 Tensors checked::layer_values(const ClassifierImpl& model, const at::Tensor& rows,
                               const std::optional<Dropout>& dropout) {
+  const FullPrecision precision;
   const engine::Machine machine = unrolled(model);
   at::Tensor input = differentiable_input(model, rows);
   engine::LayerHook drop;
@@ -82,6 +84,7 @@ Tensors checked::mean_field(const ClassifierImpl& model, const at::Tensor& rows)
 
 at::Tensor checked::logits(const ClassifierImpl& model, const at::Tensor& rows,
                            const std::optional<Dropout>& dropout) {
+  const FullPrecision precision;
   const Tensors values = layer_values(model, rows, dropout);
   const at::Tensor logits = model.head.ptr()->forward(values.back());
   return model.shortcut ? logits + model.shortcut.ptr()->forward(at::cat(
@@ -98,7 +101,7 @@ ClassifierImpl::ClassifierImpl(const DBM& source, int64_t classes)
 
 ClassifierImpl::ClassifierImpl(const DBM& source, std::vector<std::string> classes)
     : ClassifierImpl(ClassifierOptions(folded_options(*source), std::move(classes))) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const engine::Machine folded = fold(*source);
   to(folded.biases[0].device(), folded.biases[0].scalar_type());
   if (visible) {

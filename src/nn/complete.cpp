@@ -6,6 +6,7 @@
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -44,7 +45,7 @@ at::Tensor guess_gaps(const DBMImpl& model, const engine::Machine& machine, cons
 
 at::Tensor checked::chain_probabilities(const DBMImpl& model, const at::Tensor& rows, int64_t steps,
                                         RandomKey key) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const engine::Machine machine = fold(model);
   const Reservoir* reservoir = current_reservoir(model, machine);
   return map_rows(rows, [&](const at::Tensor& some) {
@@ -62,7 +63,7 @@ at::Tensor checked::chain_probabilities(const DBMImpl& model, const at::Tensor& 
 
 at::Tensor checked::complete(const DBMImpl& model, const at::Tensor& rows,
                              const CompleteOptions& options, RandomKey key) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   steps_of(model, options);
   const engine::Machine machine = fold(model);
   int64_t slices = 0;

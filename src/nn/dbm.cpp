@@ -8,6 +8,7 @@
 #include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
 #include "src/storage/archive.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 // Runs mean-field on slices of checked `rows` and keeps what `keep(machine, values)` returns.
 template <typename Keep>
 Tensors map_mean_field(const DBMImpl& model, const at::Tensor& rows, const Keep& keep) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const engine::Machine machine = fold(model);
   const auto work = [&](const at::Tensor& some) -> Tensors {
     return keep(machine,
@@ -92,7 +93,7 @@ at::Tensor DBMImpl::sample_probabilities(int64_t count, int64_t steps,
                                          const std::optional<at::Generator>& generator) const {
   TORCH_CHECK(count >= 1 && steps >= 1,
               "DBM::sample: expected a count and steps of 1 or more, got ", count, " and ", steps);
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const engine::Machine machine = fold(*this);
   const Reservoir* samples = current_reservoir(*this, machine);
   if (!options.groups().empty() && samples == nullptr) {
@@ -107,7 +108,7 @@ at::Tensor DBMImpl::sample_probabilities(int64_t count, int64_t steps,
 
 EnergyParameters DBMImpl::energy_parameters() const {
   TORCH_CHECK(has_energy(), kNoEnergy);
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const engine::Machine machine = fold(*this);
   TORCH_CHECK(machine.is_fusable() && options.groups().empty(),
               "EnergyParameters hold Bernoulli units only");

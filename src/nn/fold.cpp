@@ -36,31 +36,37 @@ at::Tensor scaled(const at::Tensor& tensor, const at::Tensor& gain) {
   return gain.defined() ? tensor * gain : tensor;
 }
 
-engine::Machine fold(const DBMImpl& model) {
-  const Tensors gain = gains(model);
-  EnergyParameters folded;
+ops::Norm norm_of(const DBMImpl& model, size_t layer) {
+  const NormalizationImpl& norm = *model.layers[layer]->norm;
+  return {static_cast<int64_t>(layer), norm.scale,       norm.shift,
+          norm.running_mean,           norm.running_var, norm.options.epsilon()};
+}
+
+Tensors offsets_of(const DBMImpl& model) {
+  return model.is_centered() ? c10::fmap(model.layers, [](const Layer& one) { return one->mean; })
+                             : Tensors();
+}
+
+engine::Machine fold(const DBMImpl& model, Tensors* gains) {
+  EnergyParameters own;
+  std::vector<ops::Norm> norms;
   for (size_t index = 0; index < model.layers.size(); ++index) {
     const LayerImpl& layer = *model.layers[index];
-    folded.means.push_back(layer.mean);
-    folded.biases.push_back(
-        gain[index].defined()
-            ? at::addcmul(layer.norm->shift, gain[index], layer.bias - layer.norm->running_mean)
-            : layer.bias.detach());
-    if (index == 0) {
-      continue;
+    own.means.push_back(layer.mean);
+    own.biases.push_back(layer.bias.detach());
+    if (index > 0) {
+      own.weights.push_back(layer.weight.detach());
     }
-    at::Tensor weight = scaled(layer.weight.detach(), gain[index]);
-    if (gain[index - 1].defined()) {
-      weight = weight * gain[index - 1].unsqueeze(1);
+    if (layer.norm && !layer.norm->options.stepwise()) {
+      norms.push_back(norm_of(model, index));
     }
-    if (model.is_centered()) {
-      const auto [to_below, to_above] = ops::margins(weight, folded.means[index - 1], layer.mean);
-      folded.biases[index - 1] = folded.biases[index - 1] - to_below;
-      folded.biases[index] = folded.biases[index] - to_above;
-    }
-    folded.weights.push_back(weight);
   }
-  engine::Machine machine = assemble(model.options, folded, engine::Kernels::Tuned);
+  const ops::Folded folded = ops::fold(own.weights, own.biases, offsets_of(model), norms);
+  if (gains != nullptr) {
+    *gains = folded.gains;
+  }
+  engine::Machine machine =
+      assemble(model.options, {folded.weights, folded.biases, own.means}, engine::Kernels::Tuned);
   if (!model.has_energy()) {
     machine.normalize = [&model](size_t layer, int64_t pass, const at::Tensor& signal) {
       const Normalization& norm = model.layers[layer]->norm;

@@ -4,6 +4,7 @@
 #include <bndbm/nn/classifier.h>
 
 #include "src/engine/sweep.h"
+#include "torch_ops/learning.h"
 
 namespace bndbm {
 
@@ -13,10 +14,19 @@ Tensors gains(const DBMImpl& model);
 /// `tensor * gain`, or `tensor` itself if the gain is undefined.
 at::Tensor scaled(const at::Tensor& tensor, const at::Tensor& gain);
 
+/// A normalized layer's tensors, and the layers' offsets, as the ops take them.
+ops::Norm norm_of(const DBMImpl& model, size_t layer);
+Tensors offsets_of(const DBMImpl& model);
+
+/// A tensor that may be undefined, as they take it.
+inline std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
+  return tensor.defined() ? std::optional(tensor) : std::nullopt;
+}
+
 /// The plain machine with the model's energy, sharing the tensors that need no change. Stepwise
 /// statistics cannot be folded, and are applied as the model's mode says. Call it without grad
-/// mode.
-engine::Machine fold(const DBMImpl& model);
+/// mode. It finds the `gains` on its way.
+engine::Machine fold(const DBMImpl& model, Tensors* gains = nullptr);
 
 /// A classifier's layers as a machine that autograd sees through. Only one that takes gaps has a
 /// visible bias.

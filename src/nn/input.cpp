@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "src/nn/layout.h"
+#include "torch_ops/element.h"
+#include "torch_ops/transfer.h"
 
 namespace bndbm {
 namespace {
@@ -20,8 +22,8 @@ void check_groups(const at::Tensor& rows, const std::vector<int64_t>& groups,
     return at::zeros({rows.size(0), sizes.size(0)}, rows.options().dtype(at::kFloat))
         .index_add_(1, owners, values.to(at::kFloat));
   };
-  const at::Tensor fits =
-      ((totals(rows) - 1).abs() < 1e-3) | totals(rows.isnan()).eq(sizes) | sizes.eq(1);
+  const at::Tensor fits = ((totals(rows) - 1).abs() < element::kRoundingOfAGroup) |
+                          totals(rows.isnan()).eq(sizes) | sizes.eq(1);
   const auto first = fits.to(at::kByte).argmin().item<int64_t>();
   TORCH_CHECK(fits.all().item<bool>(), "row ", first_row + first / sizes.size(0) + 1, ", group ",
               first % sizes.size(0) + 1,
@@ -114,7 +116,7 @@ at::Tensor checked_rows(const DBMOptions& model, const at::Tensor& data) {
 }
 
 at::Tensor inference_input(const at::Tensor& rows, const at::Tensor& like, Binarize binarize) {
-  at::Tensor input = rows.to(like.device(), like.scalar_type(), /*non_blocking=*/!like.is_cpu());
+  at::Tensor input = sent_to(rows, like.device()).to(like.scalar_type());
   if (binarize != Binarize::Threshold) {
     return input;
   }

@@ -4,6 +4,7 @@
 
 #include "src/nn/description.h"
 #include "src/nn/fold.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -67,7 +68,7 @@ Tensors reservoir_states(const Reservoir& reservoir, const engine::Machine& mach
 }
 
 Stored store_with_reservoir(const DBMImpl& model) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   Json description = describe(model);
   const Reservoir* reservoir = model.reservoir ? current_reservoir(model, fold(model)) : nullptr;
   if (reservoir == nullptr) {

@@ -2,6 +2,7 @@
 #include <c10/util/accumulate.h>
 
 #include "src/nn/input.h"
+#include "torch_ops/transfer.h"
 
 namespace bndbm {
 namespace {
@@ -63,7 +64,7 @@ at::Tensor Rows::decoded(const at::Tensor& part, bool copy) const {
 }
 
 at::Tensor Rows::take(const at::Tensor& numbers) const {
-  return decoded(stored_.index_select(0, numbers.to(stored_.device())), /*copy=*/false);
+  return decoded(stored_.index_select(0, sent_to(numbers, stored_.device())), /*copy=*/false);
 }
 
 at::Tensor Rows::slice(int64_t first, int64_t end, int64_t step) const {

@@ -2,6 +2,8 @@
 
 #include <torch/autograd.h>
 
+#include "torch_ops/guards.h"
+
 namespace bndbm {
 
 void adam_update(Loop& loop, const at::Tensor& parameter, const at::Tensor& values,
@@ -17,7 +19,7 @@ void adam_update(Loop& loop, const at::Tensor& parameter, const at::Tensor& valu
 }
 
 void adam_step(Loop& loop, std::vector<Gradient> gradients, double rate) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   std::vector<at::Tensor*> parts;
   parts.reserve(gradients.size());
   for (Gradient& gradient : gradients) {

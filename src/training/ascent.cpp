@@ -3,6 +3,7 @@
 #include "src/nn/layout.h"
 #include "src/training/adam.h"
 #include "src/training/statistics.h"
+#include "torch_ops/learning.h"
 
 namespace bndbm {
 namespace {
@@ -29,19 +30,8 @@ constexpr double kScalePull = 0.02;
 constexpr double kScaleRate = 0.05;
 
 // Below this root mean square, a normalized unit's weights would drown in ε and cut it off.
+// Weights count by the variance of the unit below: else they all gather on one that never changes.
 constexpr double kLeastNormalizedWeight = 0.1;
-
-// A weight counts, and grows, by the variance of the unit below it. Otherwise all of a unit's
-// weight gathers on one that never changes, which cuts it off just the same.
-void keep_input(const at::Tensor& weight, const LayerImpl& below) {
-  const ValueRange range = units_of(below)->range();
-  const at::Tensor variance =
-      ((below.mean - range.least) * (range.most - below.mean)).clamp_min_(1e-6);
-  const at::Tensor mean_square = column_sums(weight.square(), variance / variance.sum());
-  const at::Tensor growth =
-      mean_square.clamp_min(1e-8).rsqrt().mul_(kLeastNormalizedWeight).sub_(1).clamp_min_(0);
-  weight.addcmul_(weight, at::outer(variance / variance.max(), growth));
-}
 
 void orthogonal_step(const DBMImpl& model, const at::Tensor& weight, const at::Tensor& direction,
                      double rate, double decay, const Directions* directions) {
@@ -50,13 +40,15 @@ void orthogonal_step(const DBMImpl& model, const at::Tensor& weight, const at::T
   const bool normalized = !(*layer)->norm.is_empty();
   const double scale = (normalized ? kNormalizedStep : kUnnormalizedStep) *
                        std::sqrt(std::ranges::max(weight.sizes()));
-  at::Tensor step = orthogonalized(direction);
+  at::Tensor step = ops::orthogonalize(direction);
   if (normalized && directions != nullptr) {
     step = step.add(directions->spreading_step(layer - model.layers.begin()), kSpreading);
   }
   ops::ascend_(weight, step * scale, {}, rate, 0, decay);
   if (normalized) {
-    keep_input(weight, **std::prev(layer));
+    const LayerImpl& below = **std::prev(layer);
+    const ValueRange range = units_of(below)->range();
+    ops::keep_input_(weight, below.mean, range.least, range.most, kLeastNormalizedWeight);
   }
 }
 
@@ -105,30 +97,29 @@ bool is_first(const DBMImpl& model, const at::Tensor& parameter) {
          parameter.is_same(model.layers[1]->bias);
 }
 
-}  // namespace
+// Updates that wait to be made in one op.
+struct Updates {
+  void add(const at::Tensor& parameter, const at::Tensor& ascent, double rate, double decay) {
+    parameters.push_back(parameter);
+    ascents.push_back(ascent);
+    rates.push_back(rate);
+    decays.push_back(decay);
+  }
 
-at::Tensor orthogonalized(const at::Tensor& matrix) {
-  if (matrix.size(0) < matrix.size(1)) {
-    return orthogonalized(matrix.t().contiguous()).t();
-  }
-  const at::Tensor norm =
-      column_sums(matrix.square(), matrix.new_ones({matrix.size(0)})).sum().sqrt();
-  at::Tensor result = matrix / norm.clamp_min(1e-12);
-  for (int step = 0; step < 5; ++step) {
-    const at::Tensor gram = ops::product(result.t(), result);
-    at::Tensor factor = ops::product(gram, gram).mul_(2.0315).sub_(gram * 4.775);
-    factor.diagonal().add_(3.4445);
-    result = ops::product(result, factor);
-  }
-  return result;
-}
+  Tensors parameters;
+  Tensors ascents;
+  std::vector<double> rates;
+  std::vector<double> decays;
+};
+
+}  // namespace
 
 void steer_scales(const DBMImpl& model, const std::vector<Gradient>& gradients) {
   for (int64_t index = 1; index < std::ssize(model.layers); ++index) {
     const Normalization& norm = model.layers[index]->norm;
     for (const auto& [parameter, ascent] : gradients) {
       if (rules_of(model.options).steers_scale && norm && parameter.is_same(norm->scale)) {
-        ascent.mul_(kScaleRate).sub_(parameter - target_scale(model.options, index), kScalePull);
+        ops::pull_(ascent, parameter, kScaleRate, kScalePull, target_scale(model.options, index));
       }
     }
   }
@@ -138,28 +129,32 @@ void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, Rates 
             const Directions* directions) {
   const TrainOptions& options = loop.options();
   const bool shapes_first = directions != nullptr || options.adam() == true || options.l1() > 0.0;
+  Updates waiting;
+  const auto follow = [&](const at::Tensor& parameter, const at::Tensor& ascent, double rate,
+                          double decay) {
+    options.momentum() > 0 ? ops::ascend_(parameter, ascent, loop.kept("velocity", parameter), rate,
+                                          options.momentum(), decay)
+                           : waiting.add(parameter, ascent, rate, decay);
+  };
   for (const Gradient& gradient : gradients) {
     const auto& [parameter, ascent] = gradient;
     const bool is_weight = parameter.dim() == 2;
     const double decay = is_weight ? options.weight_decay() : 0;
-    const auto moving = [&] {
-      return options.momentum() > 0 ? std::optional(loop.kept("velocity", parameter))
-                                    : std::nullopt;
-    };
     if (is_first(model, parameter)) {
-      ops::ascend_(parameter, shapes_first ? first_step(model, gradient, loop, directions) : ascent,
-                   moving(), rates.first, options.momentum(), shapes_first ? 0 : decay);
-    } else if (is_weight && options.orthogonalize() == true) {
+      follow(parameter, shapes_first ? first_step(model, gradient, loop, directions) : ascent,
+             rates.first, shapes_first ? 0 : decay);
+    } else if (!is_weight || options.orthogonalize() != true) {
+      follow(parameter, ascent, rates.upper, decay);
+    } else if ((loop.memory.steps + 1) % kOrthogonalInterval != 0) {
+      waiting.add(loop.kept("velocity", parameter), ascent, 1 - kOrthogonalMomentum, 1);
+    } else {
       const at::Tensor average = loop.kept("velocity", parameter);
       ops::ascend_(average, ascent, {}, 1 - kOrthogonalMomentum, 0, 1);
-      if ((loop.memory.steps + 1) % kOrthogonalInterval == 0) {
-        orthogonal_step(model, parameter, average, rates.upper * kOrthogonalInterval, decay,
-                        directions);
-      }
-    } else {
-      ops::ascend_(parameter, ascent, moving(), rates.upper, options.momentum(), decay);
+      orthogonal_step(model, parameter, average, rates.upper * kOrthogonalInterval, decay,
+                      directions);
     }
   }
+  ops::ascend_all_(waiting.parameters, waiting.ascents, waiting.rates, waiting.decays);
 }
 
 }  // namespace bndbm

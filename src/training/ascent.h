@@ -20,7 +20,4 @@ struct Rates {
 void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, Rates rates, Loop& loop,
             const Directions* directions);
 
-/// `matrix` with each singular value moved close to 1, by five Newton-Schulz steps as in Muon.
-at::Tensor orthogonalized(const at::Tensor& matrix);
-
 }  // namespace bndbm

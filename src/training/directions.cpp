@@ -85,14 +85,23 @@ at::Tensor Directions::vectors_above(size_t layer, double variance) const {
   return vectors(layer) * (own / (own + variance)).sqrt();
 }
 
+const Directions::Damping& Directions::damping(size_t layer) const {
+  Damping& own = damping_.at(layer);
+  if (const at::Tensor found = vectors(layer); !own.vectors.is_same(found)) {
+    const at::Tensor slow = vectors_above(layer, kMostVariance);
+    own = {found, slow, -slow};
+  }
+  return own;
+}
+
 at::Tensor Directions::damped_rows(const at::Tensor& step, size_t layer) const {
-  const at::Tensor slow = vectors_above(layer, kMostVariance);
-  return ops::product(ops::product(step, slow), -slow.t()).add_(step);
+  const Damping& own = damping(layer);
+  return ops::product(ops::product(step, own.slow), own.negated.t(), step);
 }
 
 at::Tensor Directions::damped_columns(const at::Tensor& step, size_t layer) const {
-  const at::Tensor slow = vectors_above(layer, kMostVariance);
-  return ops::product(-slow, ops::product(slow.t(), step)).add_(step);
+  const Damping& own = damping(layer);
+  return ops::product(own.negated, ops::product(own.slow.t(), step), step);
 }
 
 // The gradient of log det(I + the signals' covariance / enough), with each direction below scaled

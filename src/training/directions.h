@@ -27,6 +27,14 @@ class Directions {
   [[nodiscard]] at::Tensor spreading_step(size_t layer) const;
 
  private:
+  // Made anew whenever the memory has other `vectors`.
+  struct Damping {
+    at::Tensor vectors;
+    at::Tensor slow;
+    at::Tensor negated;
+  };
+
+  [[nodiscard]] const Damping& damping(size_t layer) const;
   void find(size_t layer, const at::Tensor& values);
   [[nodiscard]] at::Tensor variances(size_t layer) const;
   [[nodiscard]] at::Tensor vectors(size_t layer) const;
@@ -35,6 +43,7 @@ class Directions {
   const DBMImpl& model_;
   at::Tensor rows_;
   Loop& loop_;
+  mutable std::array<Damping, 2> damping_;
 };
 
 }  // namespace bndbm

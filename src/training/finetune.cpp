@@ -8,6 +8,8 @@
 #include "src/training/divergence.h"
 #include "src/training/linear_start.h"
 #include "src/training/rare_classes.h"
+#include "torch_ops/guards.h"
+#include "torch_ops/transfer.h"
 
 namespace bndbm {
 namespace {
@@ -76,7 +78,7 @@ class Finetuning {
         tunes_(loop_.decide_tuning(/*by_default=*/true)) {}
 
   FinetuneResult run() {
-    const at::NoGradGuard no_grad;
+    const PlainMath plain_math;
     const at::Tensor held_out = held_out_counts(labels_, options_.validation());
     const auto unlabelled = labels_.eq(kMissing).sum().item<int64_t>();
     TORCH_CHECK(unlabelled < data_.size(), "no row has a label");
@@ -252,7 +254,7 @@ class Finetuning {
   }
 
   [[nodiscard]] at::Tensor labels_of(const at::Tensor& numbers) const {
-    return labels_.index_select(0, numbers).to(model_->head->weight.device());
+    return sent_to(labels_.index_select(0, numbers), model_->head->weight.device());
   }
 
   void step(const Batch& batch) {
@@ -284,7 +286,7 @@ class Finetuning {
 
   // Each rank scores its share, so all of them come to the same decisions.
   Score score(const at::Tensor& all) {
-    const at::NoGradGuard no_grad;
+    const PlainMath plain_math;
     const at::Tensor numbers = Shard(options_.group(), all.size(0)).of(all);
     const at::Tensor logits = this->logits(numbers);
     const at::Tensor truth = labels_of(numbers);
@@ -308,7 +310,7 @@ class Finetuning {
     if (valid_.numel() == 0) {
       return true;
     }
-    const at::NoGradGuard no_grad;
+    const PlainMath plain_math;
     const Score now = score(valid_);
     progress.valid_accuracy = now.accuracy;
     const auto rank = [](const Score& score) { return std::pair(score.accuracy, -score.loss); };

@@ -4,66 +4,36 @@
 #include "src/nn/recipe.h"
 #include "src/training/shard_gradients.h"
 #include "src/training/statistics.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
 
-// Data means less chain means of the centered states, and of their products across each weight.
-struct Contrast {
-  Tensors units;
-  Tensors pairs;
-};
-
-// As at::cat, but on all threads, each of which copies the rows that it made.
-at::Tensor stacked(const at::Tensor& upper, const at::Tensor& lower) {
-  at::Tensor both = upper.new_empty({upper.size(0) + lower.size(0), upper.size(1)});
-  both.slice(0, 0, upper.size(0)).copy_(upper);
-  both.slice(0, upper.size(0)).copy_(lower);
-  return both;
-}
-
-// Data rows count positive and chain rows negative, so one product gives both expectations.
-Contrast contrast(const DBMImpl& model, const engine::Machine& machine, const Tensors& data,
-                  int64_t all_rows, const Tensors& chains, int64_t all_chains) {
-  const at::Tensor row_weights =
-      at::cat({data[0].new_full({data[0].size(0)}, 1.0 / static_cast<double>(all_rows)),
-               data[0].new_full({chains[0].size(0)}, -1.0 / static_cast<double>(all_chains))});
-  const auto offset = [&](size_t layer) {
-    const at::Tensor& mean = model.layers[layer]->mean;
-    return model.is_centered() ? mean : at::zeros_like(mean);
-  };
-
-  at::Tensor below = stacked(data[0], chains[0]);
-  Contrast result{{column_sums(below, row_weights)}, {}};
-  for (size_t layer = 1; layer < data.size(); ++layer) {
-    const at::Tensor above = stacked(data[layer], chains[layer]);
-    auto [pairs, units] = machine.connections[layer - 1]->moments(below, above, row_weights,
-                                                                  offset(layer - 1), offset(layer));
-    result.pairs.push_back(pairs);
-    result.units.push_back(units);
-    below = above;
+// On a CPU each kind of connection knows its quickest way.
+ops::Contrast contrast(const DBMImpl& model, const engine::Machine& machine, const Tensors& data,
+                       int64_t all_rows, const Tensors& chains, int64_t all_chains) {
+  if (!data[0].is_cpu() &&
+      std::ranges::all_of(machine.connections, &engine::Connection::is_fusable)) {
+    return ops::contrast(data, chains, offsets_of(model), all_rows, all_chains);
   }
-  return result;
+  const auto moments = [&](size_t layer, const auto&... rest) {
+    return machine.connections[layer]->moments(rest...);
+  };
+  return ops::contrast_by(moments, data, chains, offsets_of(model), all_rows, all_chains);
 }
 
-// The contrast of h (t - E[t]) / sqrt(Var(t) + ε). The signal t is linear in the neighbours'
-// states, so this needs no more than the contrasts of units and pairs.
-at::Tensor scale_ascent(const DBMImpl& model, size_t index, const Contrast& contrast,
+at::Tensor scale_ascent(const DBMImpl& model, size_t index, const ops::Contrast& contrast,
                         const Tensors& gain) {
   const LayerImpl& layer = *model.layers[index];
-  const auto through = [&](size_t pair) {
-    const auto gain_of = [&](size_t side) {
-      return gain[side].defined() ? gain[side] : at::ones_like(contrast.units[side]);
-    };
-    return ops::margins(model.layers[pair + 1]->weight * contrast.pairs[pair], gain_of(pair),
-                        gain_of(pair + 1));
-  };
-  at::Tensor total = at::addcmul(std::get<1>(through(index - 1)), contrast.units[index],
-                                 layer.bias - layer.norm->running_mean);
+  Tensors weights{layer.weight};
+  at::Tensor gain_above;
   if (index + 1 < model.layers.size()) {
-    total += std::get<0>(through(index));
+    weights.push_back(model.layers[index + 1]->weight);
+    gain_above = gain[index + 1];
   }
-  return total / (layer.norm->running_var + layer.norm->options.epsilon()).sqrt();
+  return ops::scale_ascent(weights, at::TensorList(contrast.pairs).slice(index - 1, weights.size()),
+                           if_defined(gain[index - 1]), if_defined(gain_above),
+                           contrast.units[index], layer.bias, norm_of(model, index));
 }
 
 // One phase's mean of h times the signal, normalized by that phase's own batch.
@@ -81,15 +51,16 @@ std::vector<Gradient> gradients(const DBM& model, const Tensors& data, const Ten
   TORCH_CHECK(data.size() == model->layers.size() && chains.size() == data.size(),
               "gradients: expected states for ", model->layers.size(), " layers, got ", data.size(),
               " for the data and ", chains.size(), " for the chains");
-  const at::NoGradGuard no_grad;
-  return shard_gradients(*model, fold(*model), data, data[0].size(0), chains, chains[0].size(0));
+  const PlainMath plain_math;
+  Tensors gain;
+  const engine::Machine machine = fold(*model, &gain);
+  return shard_gradients(*model, machine, gain, data, data[0].size(0), chains, chains[0].size(0));
 }
 
 std::vector<Gradient> shard_gradients(const DBMImpl& model, const engine::Machine& machine,
-                                      const Tensors& data, int64_t all_rows, const Tensors& chains,
-                                      int64_t all_chains) {
-  const Contrast sums = contrast(model, machine, data, all_rows, chains, all_chains);
-  const Tensors gain = gains(model);
+                                      const Tensors& gain, const Tensors& data, int64_t all_rows,
+                                      const Tensors& chains, int64_t all_chains) {
+  const ops::Contrast sums = contrast(model, machine, data, all_rows, chains, all_chains);
   const Tensors factor = rules_of(model.options).keeps_gains ? gain : Tensors(gain.size());
 
   std::vector<Gradient> result;

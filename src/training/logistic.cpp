@@ -3,6 +3,8 @@
 #include <bndbm/ops.h>
 #include <torch/optim/lbfgs.h>
 
+#include "torch_ops/guards.h"
+
 namespace bndbm {
 
 Logistic::Logistic(const at::Tensor& features, at::Tensor labels, int64_t classes)
@@ -44,7 +46,7 @@ at::Tensor Logistic::fit(double penalty, const at::Tensor& numbers, int64_t most
                                                    .tolerance_change(1e-7)
                                                    .line_search_fn("strong_wolfe"));
   optimizer.step([&] {
-    const at::NoGradGuard no_grad;
+    const PlainMath plain_math;
     const at::Tensor all = basis.mm(coordinates);
     const at::Tensor weights = all.slice(0, 0, inputs);
     const at::Tensor logits =

@@ -1,6 +1,7 @@
 #include "src/training/negative_phase.h"
 
 #include "src/engine/tempering.h"
+#include "torch_ops/transfer.h"
 
 namespace bndbm {
 namespace {
@@ -83,10 +84,10 @@ Tensors category_chains(const engine::Machine& machine, const Schema& schema, co
     held_shares.insert(held_shares.end(), type.count_units() > 0 ? 1 : 0,
                        type.kind == ColumnKind::Number ? 1 : 0.5);
   }
-  const at::Tensor shares =
-      at::tensor(held_shares).to(data[0].options()).expand({data[0].size(0), -1});
+  const at::Tensor shares = sent_to(at::tensor(held_shares).to(data[0].dtype()), data[0].device())
+                                .expand({data[0].size(0), -1});
   const at::Tensor owners =
-      at::repeat_interleave(at::tensor(machine.units[0]->groups())).to(shares.device());
+      sent_to(at::repeat_interleave(at::tensor(machine.units[0]->groups())), shares.device());
   const at::Tensor held = ops::draw(shares, key.fork(0)).to(at::kBool).index_select(1, owners);
   engine::Sweep chains(machine, started_at(machine, data, key.fork(1)),
                        {.evidence = {.masks = {held}}, .narrow = options.narrow()});

@@ -7,9 +7,9 @@
 namespace bndbm {
 
 /// The part of `gradients` that some of `all_rows` of data and some of `all_chains` give. The parts
-/// of a model that has an energy add up to the whole. `machine` is the model's fold.
+/// of a model that has an energy add up to the whole. `machine` and `gain` are of its fold.
 std::vector<Gradient> shard_gradients(const DBMImpl& model, const engine::Machine& machine,
-                                      const Tensors& data, int64_t all_rows, const Tensors& chains,
-                                      int64_t all_chains);
+                                      const Tensors& gain, const Tensors& data, int64_t all_rows,
+                                      const Tensors& chains, int64_t all_chains);
 
 }  // namespace bndbm

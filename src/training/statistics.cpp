@@ -18,20 +18,16 @@ constexpr int64_t kCalibrationRows = 1000;
 constexpr int kSettlingRounds = 3;
 
 at::Tensor column_means(const at::Tensor& states) {
-  const int64_t rows = states.size(0);
-  return column_sums(states, states.new_full({rows}, 1.0 / static_cast<double>(rows)));
+  return ops::column_means(states, states.size(0))[0];
 }
 
 // The part of the signal t that comes from the bias and from `below`.
 at::Tensor upward_signal(const DBMImpl& model, size_t index, const at::Tensor& below,
                          const at::Tensor& gain_below) {
   const LayerImpl& layer = *model.layers[index];
-  const at::Tensor weight =
-      gain_below.defined() ? layer.weight * gain_below.unsqueeze(1) : layer.weight;
-  const at::Tensor bias = model.is_centered()
-                              ? layer.bias - column_sums(weight, model.layers[index - 1]->mean)
-                              : layer.bias;
-  return ops::product(below, weight, bias);
+  const at::Tensor offset = model.is_centered() ? model.layers[index - 1]->mean : at::Tensor();
+  return ops::centered_product(below, layer.weight, layer.bias, if_defined(offset),
+                               if_defined(gain_below));
 }
 
 // The variance of sampled states cannot vanish as that of probabilities can. The whole signal is
@@ -48,15 +44,6 @@ at::Tensor tracked_signal(const DBMImpl& model, size_t index, const Tensors& val
                            model.layers[index + 1]->weight.t());
   }
   return signal;
-}
-
-// The mean and variance of a mixture of the running distribution and the batch. Unlike an average
-// of batch variances, this is right for a batch of one row.
-void track_signal(NormalizationImpl& norm, const at::Tensor& deviation, const at::Tensor& square,
-                  double momentum) {
-  const at::Tensor move = deviation * momentum;
-  norm.running_mean += move;
-  norm.running_var.lerp_(square, momentum).addcmul_(move, move, -1);
 }
 
 // A centered model's biases take up the move of its offsets, so its distribution stays the same.
@@ -156,26 +143,23 @@ void calibrate(DBMImpl& model, const Rows& rows, RandomKey key,
   }
 }
 
-Observations observe(const DBMImpl& model, const Tensors& values, int64_t rows, int64_t step,
-                     RandomKey key) {
+Observations observe(const DBMImpl& model, const Tensors& gain, const Tensors& values, int64_t rows,
+                     int64_t step, RandomKey key) {
   Observations seen;
   if (!model.has_energy()) {
     return seen;
   }
-  const at::Tensor row_weights =
-      values[0].new_full({values[0].size(0)}, 1.0 / static_cast<double>(rows));
-  const Tensors gain = gains(model);
   for (size_t index = 0; index < values.size(); ++index) {
     if (const Normalization& norm = model.layers[index]->norm) {
-      const at::Tensor deviation =
-          tracked_signal(model, index, values, gain, key.fork(static_cast<int64_t>(index)))
-              .sub_(norm->running_mean);
-      seen.deviations.push_back(column_sums(deviation, row_weights));
-      seen.squares.push_back(column_sums(deviation.mul_(deviation), row_weights));
+      const auto [deviation, square] = ops::spread(
+          tracked_signal(model, index, values, gain, key.fork(static_cast<int64_t>(index))),
+          norm->running_mean, rows);
+      seen.deviations.push_back(deviation);
+      seen.squares.push_back(square);
     }
-    if (step % kActivityInterval == 0) {
-      seen.activities.push_back(column_sums(values[index], row_weights));
-    }
+  }
+  if (step % kActivityInterval == 0) {
+    seen.activities = ops::column_means(values, rows);
   }
   return seen;
 }
@@ -188,8 +172,8 @@ void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows, do
   size_t next = 0;
   for (Layer& layer : model.layers) {
     if (layer->norm) {
-      track_signal(*layer->norm, seen.deviations[next], seen.squares[next],
-                   share * kSignalMomentum);
+      ops::track_(layer->norm->running_mean, layer->norm->running_var, seen.deviations[next],
+                  seen.squares[next], share * kSignalMomentum);
       ++next;
     }
   }

@@ -38,8 +38,8 @@ struct Observations {
 };
 
 /// The part of the observations of a batch of `rows` that its mean-field `values` give.
-Observations observe(const DBMImpl& model, const Tensors& values, int64_t rows, int64_t step,
-                     RandomKey key);
+Observations observe(const DBMImpl& model, const Tensors& gain, const Tensors& values, int64_t rows,
+                     int64_t step, RandomKey key);
 
 /// Moves the running statistics towards those of a batch of `rows`, at a `pace` of 1 or less.
 void track_statistics(DBMImpl& model, const Observations& seen, int64_t rows, double pace);

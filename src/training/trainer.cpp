@@ -6,6 +6,7 @@
 #include "src/nn/description.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
+#include "src/nn/late_check.h"
 #include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
 #include "src/training/ascent.h"
@@ -17,6 +18,7 @@
 #include "src/training/shard_gradients.h"
 #include "src/training/statistics.h"
 #include "src/training/verdict.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -192,7 +194,8 @@ class Trainer::Run {
     return loop_.memory.key.fork(purpose).fork(loop_.memory.steps);
   }
 
-  void check_data(const Rows& rows) const {
+  void check_data(const Rows& rows) {
+    late_check_.finish();
     TORCH_CHECK(rows.size() > 0, "there are no rows to train on");
     check_rows(model_->options, rows);
   }
@@ -201,8 +204,10 @@ class Trainer::Run {
   at::Tensor users_rows(const at::Tensor& data) {
     at::Tensor rows = as_rows(data.detach(), model_->options.sizes().front());
     TORCH_CHECK(rows.size(0) > 0, "there are no rows to train on");
-    // Checking values on another device makes the host wait for it, which a step must not.
-    if (rows.is_cpu()) {
+    // A step must not wait for a GPU, but the start does anyway.
+    if (rows.is_cuda() && started_) {
+      late_check_.add(model_->options, rows);
+    } else {
       checked_rows(model_->options, rows);
     }
     if (!started_) {
@@ -276,22 +281,23 @@ class Trainer::Run {
   void learn(const at::Tensor& rows, const Shard& shard, double tracking,
              const Use& use_gradients) {
     model_->train();
-    const engine::Machine machine = fold(*model_);
+    Tensors gain;
+    const engine::Machine machine = fold(*model_, &gain);
     const Tensors data = infer_with_draws(
         machine, training_input(*model_, rows, shard.key(key(kInput))),
         options_.mean_field_steps().value(), options_.narrow(), shard.key(key(kGaps)));
     const FantasyParticles particles =
         negative_phase(machine, data, shard, loop_, trajectory_, key(kChains));
     Observations seen =
-        observe(*model_, data, shard.total, loop_.memory.steps, shard.key(key(kStatistics)));
-    std::vector<Gradient> found =
-        shard_gradients(*model_, machine, data, shard.total, particles.layers, particles.total);
+        observe(*model_, gain, data, shard.total, loop_.memory.steps, shard.key(key(kStatistics)));
+    std::vector<Gradient> found = shard_gradients(*model_, machine, gain, data, shard.total,
+                                                  particles.layers, particles.total);
 
     if (const double weight = category_chains_weight(*model_, options_); weight > 0) {
       const Tensors chains = category_chains(machine, model_->options.schema(), data, options_,
                                              shard.key(key(kCategories)));
       const std::vector<Gradient> more =
-          shard_gradients(*model_, machine, data, shard.total, chains, shard.total);
+          shard_gradients(*model_, machine, gain, data, shard.total, chains, shard.total);
       for (size_t index = 0; index < found.size(); ++index) {
         found[index].ascent = found[index].ascent.add(more[index].ascent, weight);
       }
@@ -320,6 +326,7 @@ class Trainer::Run {
   const TrainOptions& options_;
   Trajectory trajectory_;
   bool started_ = false;
+  LateCheck late_check_;
   std::optional<GroupAscent> groups_;
   std::optional<Directions> directions_;
 };
@@ -333,22 +340,22 @@ Trainer::Trainer(Trainer&& other) noexcept = default;
 Trainer& Trainer::operator=(Trainer&& other) noexcept = default;
 
 bool Trainer::fit(const Rows& data) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   return run_->fit(data);
 }
 
 void Trainer::step(const at::Tensor& data, double rate_factor) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   run_->step(data, rate_factor);
 }
 
 void Trainer::backward(const at::Tensor& batch) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   run_->backward(batch);
 }
 
 void Trainer::finish(const Rows& data) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   run_->finish(data);
 }
 

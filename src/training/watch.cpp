@@ -4,6 +4,7 @@
 
 #include "src/nn/input.h"
 #include "src/training/divergence.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -149,7 +150,7 @@ void Watch::remember() {
 }
 
 void Watch::go_back() {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   NamedTensors& kept = loop_.memory.tensors;
   std::erase_if(kept, [](const auto& item) { return !item.first.starts_with(kOwn); });
   for (const auto& [name, tensor] : NamedTensors(kept)) {

@@ -14,6 +14,7 @@
 #include "src/storage/file.h"
 #include "src/training/loop.h"
 #include "src/workflow/log.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -115,7 +116,7 @@ void Journal::operator()(const Progress& progress) {
   if (!is_wanted || !progress.ends_epoch || progress.pretraining_layer > 0) {
     return;
   }
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - state_->start;
   Json line{{"epoch", progress.epoch},
             {"step", progress.step},

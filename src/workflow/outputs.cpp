@@ -8,6 +8,7 @@
 #include "src/nn/input.h"
 #include "src/nn/layer_choice.h"
 #include "src/workflow/sides.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -22,7 +23,7 @@ Tensors gaussian_means(const GaussianNetwork& model, const at::Tensor& rows) {
 
 at::Tensor checked_features(const AnyModel& model, const at::Tensor& rows,
                             const std::string& layer) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   return chosen_layer(
       std::visit(
           c10::overloaded([&](const SBN& one) { return checked::activities(*one, rows); },
@@ -94,7 +95,7 @@ int64_t write_features(const AnyModel& model, const Dataset& data, const std::fi
 
 at::Tensor write_predictions(const Classifier& model, const Dataset& data,
                              const std::filesystem::path& out, bool ids) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   check_inputs(model, data.rows);
   const std::vector<std::string>& classes = model->options.classes();
   Cells header = c10::fmap(classes, [](const std::string& name) { return "p_" + name; });

@@ -9,6 +9,7 @@
 #include "src/nn/reservoir.h"
 #include "src/workflow/given.h"
 #include "src/workflow/sides.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -99,7 +100,7 @@ int64_t write_typed_samples(const DBM& model, const std::filesystem::path& out,
 int64_t sample_steps(const DBM& model, const SampleOptions& options) {
   constexpr int64_t kStepsFromNoise = 2000;
   constexpr int64_t kStepsFromAReservoir = 100;
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const bool has_start =
       options.given().empty() && current_reservoir(*model, fold(*model)) != nullptr;
   return options.steps().value_or(has_start ? kStepsFromAReservoir : kStepsFromNoise);
@@ -107,7 +108,7 @@ int64_t sample_steps(const DBM& model, const SampleOptions& options) {
 
 int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
                       const SampleOptions& options, const std::optional<at::Generator>& generator) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   TORCH_CHECK(!std::holds_alternative<Classifier>(model),
               "a classifier has no samples; use the model that it came from");
   TORCH_CHECK_VALUE(is_conditional(model) == options.inputs().has_value(),

@@ -6,12 +6,13 @@
 
 #include "src/io/data/writer.h"
 #include "src/nn/schema.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 
 Scored write_scores(const AnyModel& model, const Examples& data, const std::filesystem::path& out,
                     const std::optional<at::Generator>& generator) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const Dataset& named = data.outputs.row_names.empty() ? data.inputs : data.outputs;
   const bool has_ids = !named.row_names.empty();
   TableWriter writer(out, data.outputs.rows.size(),

@@ -62,11 +62,7 @@ class Ranks : public Program {
     Program::SetUp();
   }
 
-  // Open MPI is told that root and few cores are fine, and to keep to shared memory.
-  const std::string launch =
-      "env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
-      "OMPI_MCA_rmaps_base_oversubscribe=1 "
-      "OMPI_MCA_btl=self,vader '" BNDBM_MPIEXEC "' -n 2 ";
+  const std::string launch = kTwoRanks;
 };
 
 TEST_F(Ranks, MatchOneProcessAndSpeakOnce) {

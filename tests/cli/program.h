@@ -8,6 +8,11 @@ namespace bndbm::testing {
 
 using nlohmann::json;
 
+/// Open MPI is told that root and few cores are fine, and to keep to shared memory.
+constexpr const char* kTwoRanks =
+    "env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+    "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_btl=self,vader '" BNDBM_MPIEXEC "' -n 2 ";
+
 class Program : public ::testing::Test {
  protected:
   void SetUp() override {

@@ -113,15 +113,17 @@ TEST_P(MixedModel, SamplesItsDistributionByEveryKernel) {
   const torch::NoGradGuard no_grad;
   const RandomKey key = RandomKey::from({});
   const auto expect_joint = [&](const Tensors& states) {
-    EXPECT_TRUE(has_frequencies(all.frequencies(states), all.probability, states[0].size(0)));
+    const Tensors on_host = c10::fmap(states, [](const Tensor& layer) { return layer.cpu(); });
+    EXPECT_TRUE(has_frequencies(all.frequencies(on_host), all.probability, states[0].size(0)));
   };
+  model->to(test_device());
   for (const auto& [dtype, narrow] :
        {std::pair(torch::kDouble, false), {torch::kFloat, false}, {torch::kFloat, true}}) {
     const engine::Machine machine = fold(*model).to(dtype);
-    expect_joint(
-        engine::Sweep(machine, machine.initial_states(kCount, key.fork(0)), {.narrow = narrow})
-            .gibbs(60, key.fork(1))
-            .states());
+    const auto sweep = [&, narrow = narrow](const Tensors& some, RandomKey own) {
+      return engine::Sweep(machine, some, {.narrow = narrow}).gibbs(60, own).states();
+    };
+    expect_joint(in_shards(machine.initial_states(kCount, key.fork(0)), key.fork(1), sweep));
   }
   const engine::Machine machine = fold(*model);
   expect_joint(c10::fmap(parallel_tempering(machine, machine.initial_states(kCount, key.fork(0)), 2,

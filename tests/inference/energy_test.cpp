@@ -81,8 +81,10 @@ TEST_P(Supplement, GibbsFrequenciesMatchTheDistribution) {
   model->to(test_device(), torch::kFloat);
   const EnergyParameters single = model->energy_parameters();
   for (const bool narrow : {false, true}) {
-    const auto [states, odd] = ops::gibbs(initial_states(single, count, {2}), single.weights,
-                                          single.biases, 40, narrow, {3});
+    const Tensors states =
+        in_shards(initial_states(single, count, {2}), {3}, [&](const Tensors& some, RandomKey key) {
+          return std::get<0>(ops::gibbs(some, single.weights, single.biases, 40, narrow, key));
+        });
     EXPECT_TRUE(has_frequencies(all.frequencies(states), all.probability, count)) << narrow;
   }
   const Tensor seen = all.frequencies({model->sample(count, 40)}).slice(0, 0, visible.size(0));

@@ -75,6 +75,22 @@ void for_each_instruction_set(const std::function<void()>& check) {
   }
 }
 
+Tensors in_shards(const Tensors& states, RandomKey key,
+                  const std::function<Tensors(const Tensors&, RandomKey)>& run) {
+  constexpr int64_t kChains = 1000;
+  Tensors all = c10::fmap(states, [](const Tensor& layer) { return layer.cpu().clone(); });
+  for (; key.first_row < states[0].size(0); key.first_row += kChains) {
+    const auto shard = [&](const Tensor& layer) {
+      return layer.slice(0, key.first_row, key.first_row + kChains);
+    };
+    const Tensors found = run(c10::fmap(states, shard), key);
+    for (size_t layer = 0; layer < all.size(); ++layer) {
+      shard(all[layer]).copy_(found[layer]);
+    }
+  }
+  return all;
+}
+
 void with_threads(int threads, const std::function<void()>& work) {
   const int before = at::get_num_threads();
   at::set_num_threads(threads);

@@ -35,6 +35,11 @@ std::string error_of(const std::function<void()>& work);
 /// Calls `check` with each instruction set that the build and the machine have.
 void for_each_instruction_set(const std::function<void()>& check);
 
+/// Joins what `run(some chains' states, key)` gives for shards of `states` that are few enough for
+/// a GPU's fused kernel. The result is on the CPU.
+Tensors in_shards(const Tensors& states, RandomKey key,
+                  const std::function<Tensors(const Tensors&, RandomKey)>& run);
+
 /// Calls `work` with LibTorch held to `threads`.
 void with_threads(int threads, const std::function<void()>& work);
 

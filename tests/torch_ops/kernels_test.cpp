@@ -1,71 +1,9 @@
-// Tuned kernels against the reference kernels, over instruction sets, odd sizes and strides.
-#include "tests/support/support.h"
-#include "torch_ops/groups.h"
+// The tuned kernels of ops.h and groups.h against their references.
+#include "tests/support/process.h"
+#include "tests/torch_ops/compare.h"
 
 namespace bndbm::testing {
 namespace {
-
-struct Shape {
-  int64_t rows;
-  int64_t inputs;
-  int64_t outputs;
-};
-
-const std::vector<Shape> kShapes{{1, 1, 1},    {3, 5, 7},      {16, 32, 64},
-                                 {17, 33, 15}, {131, 70, 301}, {403, 9, 35}};
-
-using Layout = Tensor (*)(const Tensor&);
-
-Tensor as_is(const Tensor& tensor) { return tensor.to(test_device()); }
-
-Tensor column_major(const Tensor& tensor) { return as_is(tensor).t().contiguous().t(); }
-
-Tensor with_gaps(const Tensor& tensor) {
-  return torch::stack({as_is(tensor), as_is(tensor)}, -1).select(-1, 1);
-}
-
-using Match = ::testing::AssertionResult (*)(const Tensor&, const Tensor&, double);
-
-// Probabilities differ by about 1e-7 between kernels, so about one random number in ten million
-// falls between the two, and that row goes its own way. One row in a hundred may.
-::testing::AssertionResult has_close_draws(const Tensor& actual, const Tensor& wanted,
-                                           double within) {
-  const Tensor same = (actual - wanted).abs().le(within).all(1);
-  const int64_t forks = same.size(0) - same.sum().item<int64_t>();
-  return forks <= same.size(0) / 100 ? is_close(actual.index({same}), wanted.index({same}), within)
-                                     : ::testing::AssertionFailure() << forks << " rows differ";
-}
-
-// Runs `op` tuned and as the reference, on equal random inputs.
-void compare(double tolerance, const std::function<Tensors(Shape, Layout)>& op,
-             Match match = is_close) {
-  for (const Shape& shape : kShapes) {
-    SCOPED_TRACE(c10::str(shape.rows, " x ", shape.inputs, " x ", shape.outputs));
-    const auto run = [&](Layout layout) {
-      torch::manual_seed(test_seed() + shape.rows);
-      return op(shape, layout);
-    };
-    const Tensors expected = [&] {
-      const ops::ReferenceGuard guard;
-      return run(as_is);
-    }();
-    const auto expect = [](const Tensors& actual, const Tensors& wanted, double within,
-                           Match agree) {
-      ASSERT_EQ(actual.size(), wanted.size());
-      for (size_t index = 0; index < actual.size(); ++index) {
-        EXPECT_TRUE(agree(actual[index], wanted[index], within)) << "result " << index;
-      }
-    };
-    for_each_instruction_set([&] {
-      for (const Layout layout : {as_is, column_major, with_gaps}) {
-        expect(run(layout), expected, tolerance, match);
-      }
-      Tensors alone;
-      with_threads(1, [&] { alone = run(as_is); });
-      with_threads(3, [&] { expect(run(as_is), alone, 0, is_close); });
-    });
-  }
-}
 
 TEST(Kernels, Draws) {
   const RandomKey key{-0x123456789abcdef, 1000};
@@ -92,8 +30,10 @@ TEST(Kernels, ProductOfBinaryGreyAndNearlyBinaryStates) {
     const Tensor bias = layout(torch::randn({shape.outputs}));
     const Tensor binary = random_bits({shape.rows, shape.inputs});
     const Tensor nearly = binary.clone().index_put_({-1, -1}, 0.5);
-    return {ops::product(layout(binary), weight, bias), ops::product(layout(nearly), weight),
-            ops::product(layout(torch::rand_like(binary)), weight, bias)};
+    return {
+        ops::product(layout(binary), weight, bias), ops::product(layout(nearly), weight),
+        ops::product(layout(torch::rand_like(binary)), weight, bias),
+        ops::product(layout(binary), weight, layout(torch::randn({shape.rows, shape.outputs})))};
   });
 }
 
@@ -123,25 +63,6 @@ TEST(Kernels, Moments) {
   });
 }
 
-struct Stack {
-  Stack(Shape shape, size_t layers, Layout layout) {
-    const std::array sizes{shape.inputs, shape.outputs, int64_t{19}, int64_t{2}};
-    for (size_t layer = 0; layer < layers; ++layer) {
-      if (layer > 0) {
-        weights.push_back(layout(torch::randn({sizes.at(layer - 1), sizes.at(layer)}) / 4));
-      }
-      biases.push_back(layout(torch::randn({sizes.at(layer)})));
-      starts.push_back(layout(torch::rand({sizes.at(layer)})));
-      states.push_back(layout(random_bits({shape.rows, sizes.at(layer)})));
-    }
-  }
-
-  Tensors weights;
-  Tensors biases;
-  Tensors starts;
-  Tensors states;
-};
-
 TEST(Kernels, MeanField) {
   for (const size_t layers : {1, 2, 4}) {
     compare(2e-5, [layers](Shape shape, Layout layout) {
@@ -150,6 +71,19 @@ TEST(Kernels, MeanField) {
                              at::TensorList(stack.starts).slice(1), 3);
     });
   }
+}
+
+// A GPU's kernel adds its signals up anew now and then, and has more units than threads here.
+TEST(Kernels, LongChainsOfWideLayers) {
+  const Stack stack({200, 1100, 12}, 3, as_is);
+  const auto run = [&] {
+    return torch::cat(
+        std::get<0>(ops::gibbs(stack.states, stack.weights, stack.biases, 35, false, {3})), 1);
+  };
+  const Tensor tuned = run();
+  const ops::ReferenceGuard guard;
+  // Each chain meets 40,000 random numbers, so up to one in thirty may go its own way.
+  EXPECT_GT(tuned.eq(run()).all(1).sum().item<int>(), 180);
 }
 
 // Both kernels read one random stream, so the chains take the very same path.
@@ -164,22 +98,6 @@ TEST(Kernels, GibbsOnTheWideGrid) {
     };
     compare(1e-5, chains, has_close_draws);
   }
-}
-
-// Groups of 1, 2, 3, 17 and 40 units in turn, and whatever is left.
-std::vector<int64_t> groups_in(int64_t units) {
-  std::vector<int64_t> groups;
-  for (const std::array sizes{1, 2, 3, 17, 40}; units > 0; units -= groups.back()) {
-    groups.push_back(std::min<int64_t>(sizes.at(groups.size() % sizes.size()), units));
-  }
-  return groups;
-}
-
-Tensor group_states(int64_t rows, int64_t units) {
-  const ops::ReferenceGuard guard;
-  return ops::group_draw(
-      std::get<0>(ops::group_softmax(torch::zeros({rows, units}), groups_in(units))),
-      groups_in(units), RandomKey::from({}));
 }
 
 TEST(Kernels, GroupSoftmaxAndDraws) {
@@ -335,6 +253,24 @@ TEST(Kernels, MetaGivesShapesWithoutData) {
   EXPECT_EQ(odd[0].sizes(), at::IntArrayRef({5, 4}));
   EXPECT_EQ(ops::product(states[0], stack.weights[0]).sizes(), at::IntArrayRef({5, 4}));
   EXPECT_EQ(ops::softplus_sum(ops::sigmoid_draw(states[0], {})).scalar_type(), torch::kDouble);
+}
+
+TEST(Kernels, UpdatesInPlaceAreSeenByAutograd) {
+  const Tensor weight = as_is(torch::ones({3})).requires_grad_();
+  const Tensor velocity = torch::zeros_like(weight);
+  const Tensor loss = weight.square().sum();
+  ops::ascend_(weight, torch::ones_like(velocity), velocity, 0.1, 0.5, 0);
+  EXPECT_GT(velocity._version(), 0);
+  EXPECT_THAT(error_of([&] { loss.backward(); }), HasSubstr("modified by an inplace operation"));
+}
+
+TEST(Ops, PassOpcheck) {
+  if (!python_has("torch") || !test_device().is_cpu()) {
+    GTEST_SKIP() << "this needs Python with torch, and scripts/gpu_check.sh does it on a GPU";
+  }
+  const Outcome outcome =
+      run_in(Folder(), python("torch_ops/opcheck.py") + " '" BNDBM_LIBRARY "' cpu");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
 TEST(Kernels, RefuseMismatchedArguments) {

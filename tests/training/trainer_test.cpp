@@ -1,7 +1,7 @@
 #include <numbers>
 
-#include "src/training/ascent.h"
 #include "tests/support/oracle.h"
+#include "torch_ops/learning.h"
 
 namespace bndbm::testing {
 namespace {
@@ -276,7 +276,7 @@ TEST(Orthogonalization, KeepsSingularVectorsAndEvensOutTheirValues) {
   const Tensor tall = torch::randn({40, 6}) * torch::logspace(0, -1.5, 6);
   for (const Tensor& matrix : {tall, tall.t()}) {
     const auto [left, values, right] = torch::linalg_svd(matrix, false);
-    const Tensor middle = left.t().mm(orthogonalized(matrix)).mm(right.t());
+    const Tensor middle = left.t().mm(ops::orthogonalize(matrix)).mm(right.t());
     EXPECT_TRUE(is_close(middle, middle.diag().diag(), 1e-3));
     EXPECT_TRUE(is_close(middle.diag(), torch::ones({6}), 0.35));
   }

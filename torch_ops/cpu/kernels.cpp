@@ -36,12 +36,6 @@ Output output(const Tensor& tensor) {
   return {tensor.data_ptr<float>(), tensor.size(0), tensor.size(1)};
 }
 
-// The vector kernels take no empty matrix.
-bool all_tuned(TensorList tensors) {
-  return std::ranges::all_of(
-      tensors, [](const Tensor& tensor) { return is_tuned(tensor) && tensor.numel() > 0; });
-}
-
 template <bool kIsSignal>
 Tensor draw(const Tensor& input, int64_t seed, int64_t first_row) {
   if (!all_tuned({input})) {
@@ -67,11 +61,12 @@ Tensor product(const Tensor& states, const Tensor& weight, const OptionalTensor&
     return reference::product(states, weight, bias);
   }
   Tensor result = meta::product(states, weight, bias);
+  const bool has_rows_of_bias = bias && bias->dim() == 2;
   Inputs inputs;
   const bool transposed = !states.is_contiguous() && states.stride(0) == 1;
   kRun({inputs.matrix(transposed ? states.t() : states), transposed, inputs.matrix(weight),
-        output(result), bias ? inputs.vector(*bias) : nullptr});
-  return result;
+        output(result), bias && !has_rows_of_bias ? inputs.vector(*bias) : nullptr});
+  return has_rows_of_bias ? result.add_(*bias) : result;
 }
 
 std::tuple<Tensor, Tensor> margins(const Tensor& weight, const Tensor& below, const Tensor& above) {

@@ -10,10 +10,11 @@
 #include <ATen/ops/softplus.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/where.h>
-#include <torch/library.h>
 
 #include "torch_ops/element.h"
 #include "torch_ops/groups.h"
+#include "torch_ops/guards.h"
+#include "torch_ops/transfer.h"
 
 namespace bndbm::ops::reference {
 namespace {
@@ -52,7 +53,11 @@ Tensor signal_of(size_t layer, const Tensor& fixed, const Tensors& states, Tenso
 // Each group's count of units, and each unit's group, on the device of `layer`.
 std::pair<Tensor, Tensor> sizes_and_owners(IntArrayRef groups, const Tensor& layer) {
   const Tensor sizes = at::tensor(groups, at::kLong);
-  return {sizes.to(layer.device()), at::repeat_interleave(sizes).to(layer.device())};
+  return {sent_to(sizes, layer.device()), sent_to(at::repeat_interleave(sizes), layer.device())};
+}
+
+Tensor draw_groups(const Tensor& signal, IntArrayRef groups, RandomKey key) {
+  return ops::group_draw(std::get<0>(ops::group_softmax(signal, groups)), groups, key);
 }
 
 // `draw_lowest(signal, key)` gives the states of layer 0. The draws go through the dispatcher, so
@@ -60,6 +65,7 @@ std::pair<Tensor, Tensor> sizes_and_owners(IntArrayRef groups, const Tensor& lay
 template <typename Draw>
 std::tuple<Tensors, Tensors> run_sweeps(Tensors drawn, TensorList weights, TensorList biases,
                                         int64_t sweeps, RandomKey key, const Draw& draw_lowest) {
+  const FullPrecision precision;
   Tensors probabilities;
   for (int64_t sweep = 0; sweep < sweeps; ++sweep) {
     for (const size_t parity : {0, 1}) {
@@ -92,11 +98,13 @@ Tensor softplus_sum(const Tensor& signal) {
 }
 
 Tensor product(const Tensor& states, const Tensor& weight, const OptionalTensor& bias) {
+  const FullPrecision precision;
   meta::product(states, weight, bias);
   return bias ? at::addmm(*bias, states, weight) : states.mm(weight);
 }
 
 std::tuple<Tensor, Tensor> margins(const Tensor& weight, const Tensor& below, const Tensor& above) {
+  const FullPrecision precision;
   meta::margins(weight, below, above);
   return {weight.mv(above), weight.t().mv(below)};
 }
@@ -104,6 +112,7 @@ std::tuple<Tensor, Tensor> margins(const Tensor& weight, const Tensor& below, co
 std::tuple<Tensor, Tensor> moments(const Tensor& below, const Tensor& above,
                                    const Tensor& row_weights, const Tensor& below_offset,
                                    const Tensor& above_offset) {
+  const FullPrecision precision;
   meta::moments(below, above, row_weights, below_offset, above_offset);
   const Tensor weighted = (above - above_offset).mul_(row_weights.unsqueeze(1));
   return {(below - below_offset).t().mm(weighted), weighted.sum(0)};
@@ -111,6 +120,7 @@ std::tuple<Tensor, Tensor> moments(const Tensor& below, const Tensor& above,
 
 Tensors mean_field(const Tensor& signal, TensorList weights, TensorList biases, TensorList starts,
                    int64_t steps) {
+  const FullPrecision precision;
   Tensors values = meta::mean_field(signal, weights, biases, starts, steps);
   for (size_t layer = 1; layer < values.size(); ++layer) {
     values[layer].copy_(starts[layer - 1]);
@@ -141,6 +151,7 @@ void ascend_(const Tensor& parameter, const Tensor& gradient, const OptionalTens
 }
 
 std::tuple<Tensor, Tensor> group_softmax(const Tensor& signal, IntArrayRef groups) {
+  const FullPrecision precision;
   meta::group_softmax(signal, groups);
   const auto [sizes, owners] = sizes_and_owners(groups, signal);
   // The signal of the state in which no unit is on: 0 for a lone unit, else minus infinity.
@@ -170,27 +181,65 @@ std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, 
                                          int64_t first_row) {
   meta::group_gibbs(states, weights, biases, groups, held, sweeps, narrow, seed, first_row);
   const auto draw_lowest = [&](const Tensor& signal, RandomKey key) {
-    const Tensor drawn =
-        ops::group_draw(std::get<0>(ops::group_softmax(signal, groups)), groups, key);
+    const Tensor drawn = draw_groups(signal, groups, key);
     return held ? at::where(*held, states[0], drawn) : drawn;
   };
   return run_sweeps(states.vec(), weights, biases, sweeps, {seed, first_row}, draw_lowest);
 }
 
-TORCH_LIBRARY_IMPL(bndbm, CompositeExplicitAutograd, library) {
-  library.impl("draw", draw);
-  library.impl("sigmoid_draw", sigmoid_draw);
-  library.impl("softplus_sum", softplus_sum);
-  library.impl("product", product);
-  library.impl("margins", margins);
-  library.impl("moments", moments);
-  library.impl("mean_field", mean_field);
-  library.impl("gibbs", gibbs);
-  library.impl("ascend_", ascend_);
-  library.impl("group_softmax", group_softmax);
-  library.impl("group_draw", group_draw);
-  library.impl("sparse_product", product);
-  library.impl("group_gibbs", group_gibbs);
+std::tuple<Tensors, Tensor> anneal(TensorList states, TensorList weights, TensorList biases,
+                                   TensorList bases, IntArrayRef groups, const Tensor& betas,
+                                   int64_t first_sweep, int64_t seed, int64_t first_row) {
+  const FullPrecision precision;
+  const Tensor log_weights = std::get<1>(meta::anneal(states, weights, biases, bases, groups, betas,
+                                                      first_sweep, seed, first_row))
+                                 .zero_();
+  Tensors drawn = states.vec();
+  for (int64_t sweep = 0; sweep + 1 < betas.size(0); ++sweep) {
+    for (const size_t parity : {0, 1}) {
+      for (size_t layer = parity; layer < drawn.size(); layer += 2) {
+        const bool has_groups = layer == 0 && !groups.empty();
+        const auto log_normalizer = [&](const Tensor& signal) {
+          return has_groups ? std::get<1>(ops::group_softmax(signal, groups))
+                            : ops::softplus_sum(signal);
+        };
+        const Tensor full = signal_of(layer, biases[layer], drawn, weights);
+        const Tensor signal = bases[layer].lerp(full, betas[sweep + 1]);
+        log_weights.add_(parity == 0 ? log_normalizer(signal) -
+                                           log_normalizer(bases[layer].lerp(full, betas[sweep]))
+                                     : drawn[layer].mv(biases[layer] - bases[layer]) *
+                                           (betas[sweep + 1] - betas[sweep]));
+        const RandomKey key{element::sweep_seed(seed, first_sweep + sweep, layer), first_row};
+        drawn[layer] =
+            has_groups ? draw_groups(signal, groups, key) : ops::sigmoid_draw(signal, key);
+      }
+    }
+  }
+  return {drawn, log_weights};
+}
+
+void note_strays_(const Tensor& note, const Tensor& rows, IntArrayRef groups, double least,
+                  double most, bool gaps, int64_t first_row) {
+  meta::note_strays_(note, rows, groups, least, most, gaps, first_row);
+  const Tensor values = rows.is_floating_point() ? rows : rows.to(at::kFloat);
+  const Tensor is_nan = values.isnan();
+  Tensor strays =
+      gaps ? (values < least) | (values > most) : (values < least) | (values > most) | is_nan;
+  if (!groups.empty()) {
+    const auto [sizes, owners] = sizes_and_owners(groups, rows);
+    const auto totals = [&, &owners = owners](const Tensor& terms) {
+      return terms.new_zeros({rows.size(0), std::ssize(groups)}, at::kFloat)
+          .index_add_(1, owners, terms.to(at::kFloat));
+    };
+    const Tensor fits = ((totals(values) - 1).abs() < element::kRoundingOfAGroup) |
+                        totals(is_nan).eq(sizes) | sizes.eq(1);
+    strays |= ~fits.index_select(1, owners);
+  }
+  if (rows.numel() > 0) {
+    const int64_t first = first_row * rows.size(1);
+    const Tensor cells = at::arange(first, first + rows.numel(), note.options());
+    note.clamp_max_(at::where(strays.flatten(), cells, note).min());
+  }
 }
 
 }  // namespace bndbm::ops::reference

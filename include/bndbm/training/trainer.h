@@ -24,6 +24,8 @@ class BNDBM_API Trainer {
   bool fit(const Rows& data);
 
   /// One update for each batch of `data`, in order, at `rate_factor` times the learning rate.
+  /// After the first call it does not wait for a GPU, so a bad value in rows that are already there
+  /// is reported by a later call, or by `finish`.
   void step(const at::Tensor& data, double rate_factor = 1);
 
   /// Adds the gradient of one batch's negative log-likelihood to each `.grad()`, for an optimizer

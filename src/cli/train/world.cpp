@@ -52,6 +52,12 @@ int64_t launched_rank() {
   return mpi_rank().value_or(is_step() ? launcher_number({"SLURM_PROCID"}).value_or(0) : 0);
 }
 
+int64_t local_rank() {
+  const auto number =
+      launcher_number({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"});
+  return has_company() ? std::max<int64_t>(number.value_or(launched_rank()), 0) : 0;
+}
+
 int fair_threads() {
   const auto neighbours = static_cast<int>(std::max<int64_t>(
       launcher_number({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}).value_or(1), 1));

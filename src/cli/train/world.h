@@ -14,6 +14,9 @@ bool has_company();
 /// This process's rank by its launcher's word, or 0.
 int64_t launched_rank();
 
+/// Its number among the ranks on this machine.
+int64_t local_rank();
+
 /// The threads for this process if the machine's cores are shared out among its ranks.
 int fair_threads();
 

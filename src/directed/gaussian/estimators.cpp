@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "src/training/loop.h"
+#include "torch_ops/transfer.h"
 
 namespace bndbm {
 namespace {
@@ -14,10 +15,9 @@ namespace {
 at::Tensor noise_like(const at::Tensor& like, RandomKey key) {
   const int64_t first = key.first_row * like.size(1);
   const int64_t blocks = (first + like.numel()) / 16 + 1;
-  return at::randn({16 * blocks}, generator_for(key))
-      .narrow(0, first, like.numel())
-      .view(like.sizes())
-      .to(like.options());
+  const at::Tensor noise =
+      at::randn({16 * blocks}, generator_for(key)).narrow(0, first, like.numel());
+  return sent_to(noise.view(like.sizes()), like.device()).to(like.dtype());
 }
 
 // The first layer is computed once for all samples of a row.

@@ -7,6 +7,7 @@
 #include "src/nn/input.h"
 #include "src/training/adam.h"
 #include "src/training/divergence.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -117,6 +118,7 @@ DirectedRun measures_of(GaussianNetworkImpl& model, const Rows& inputs, const Ro
 
 bool fit(const GaussianNetwork& model, const Rows& inputs, const Rows& outputs,
          const TrainOptions& options, const std::optional<at::Generator>& generator) {
+  const FullPrecision precision;
   GaussianNetworkImpl& network = *model.ptr();
   TORCH_CHECK(outputs.size() > 0, "there are no rows to train on");
   TORCH_CHECK(!network.parameters().empty(), "the network has no parameters to train");

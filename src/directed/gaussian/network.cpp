@@ -4,6 +4,7 @@
 #include "src/directed/importance.h"
 #include "src/nn/input.h"
 #include "src/storage/stored.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -125,6 +126,7 @@ void GaussianNetworkImpl::pretty_print(std::ostream& stream) const {
 }
 
 Normal GaussianNetworkImpl::conditional(size_t index, const at::Tensor& previous) {
+  const FullPrecision precision;
   GaussianLayer& layer = layers.at(index);
   if (!options) {
     return layer(previous);
@@ -177,7 +179,7 @@ at::Tensor GaussianNetworkImpl::log_joint(const Tensors& states) {
 Estimate GaussianNetworkImpl::log_likelihood(const at::Tensor& inputs, const at::Tensor& outputs,
                                              int64_t samples,
                                              const std::optional<at::Generator>& generator) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   const at::Tensor first = gaussian_rows(*this, inputs, /*are_outputs=*/false);
   const at::Tensor last = gaussian_rows(*this, outputs, /*are_outputs=*/true);
   check_pairs(first.size(0), last.size(0));

@@ -3,6 +3,7 @@
 
 #include "src/directed/sbn/passes.h"
 #include "src/nn/input.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -34,6 +35,7 @@ at::Tensor log_transitions(const FoldedLayer& layer, const at::Tensor& from, con
 // The layers form a Markov chain, so each is summed out in turn.
 at::Tensor SBNImpl::exact_log_likelihood(const at::Tensor& inputs,
                                          const at::Tensor& outputs) const {
+  const FullPrecision precision;
   TORCH_CHECK(is_enumerable(options), "the exact likelihood needs hidden layers of at most ",
               kMostEnumeratedUnits, " units; estimate it by importance sampling");
   const at::Tensor first = sbn_rows(*this, inputs, options.inputs());

@@ -10,6 +10,7 @@
 #include "src/training/adam.h"
 #include "src/training/divergence.h"
 #include "src/training/statistics.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -144,7 +145,7 @@ void check_samples(const SBNImpl& model, int64_t samples) {
 std::vector<Gradient> gradients(const SBN& model, const at::Tensor& inputs,
                                 const at::Tensor& outputs, int64_t samples,
                                 const std::optional<at::Generator>& generator) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   check_samples(*model, samples);
   const at::Tensor last = checked_rows(outputs, model->options.sizes().back());
   const at::Tensor first = checked_rows(inputs, model->options.inputs());
@@ -163,7 +164,7 @@ bool fit(const SBN& model, const Rows& data, const TrainOptions& options,
 
 bool fit(const SBN& model, const Rows& inputs, const Rows& outputs, const TrainOptions& options,
          const std::optional<at::Generator>& generator) {
-  const at::NoGradGuard no_grad;
+  const PlainMath plain_math;
   SBNImpl& network = *model.ptr();
   const bool generates = network.is_generative();
   TORCH_CHECK(outputs.size() > 0, "there are no rows to train on");

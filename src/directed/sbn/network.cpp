@@ -5,6 +5,7 @@
 #include "src/directed/sbn/passes.h"
 #include "src/nn/input.h"
 #include "src/storage/archive.h"
+#include "torch_ops/guards.h"
 
 namespace bndbm {
 namespace {
@@ -133,6 +134,7 @@ Tensors SBNImpl::sample_states(const at::Tensor& first,
 }
 
 at::Tensor SBNImpl::log_joint(const Tensors& states) const {
+  const FullPrecision precision;
   TORCH_CHECK(states.size() == layers.size() + 1,
               "SBN::log_joint: expected the states of the inputs and of ", layers.size(),
               " layers, got ", states.size(), " tensors");
@@ -152,6 +154,7 @@ at::Tensor SBNImpl::log_joint(const Tensors& states) const {
 Estimate SBNImpl::log_likelihood(const at::Tensor& inputs, const at::Tensor& outputs,
                                  int64_t samples,
                                  const std::optional<at::Generator>& generator) const {
+  const FullPrecision precision;
   const at::Tensor first =
       binary_rows(sbn_rows(*this, inputs, options.inputs()), RandomKey::from(generator));
   const at::Tensor last =
