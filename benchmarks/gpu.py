@@ -34,7 +34,10 @@ def main() -> None:
     after = run.time_baselines(works, args.device, rounds=10)
     run.print_table(
         "baseline | baseline, ms | bndbm, ms",
-        [(name, min(before[name], after[name]), ms[key]) for name, key in zip(works, ours, strict=True)],
+        [
+            (name, min(before[name], after[name]), ms[key])
+            for name, key in zip(works, ours, strict=True)
+        ],
     )
     run.print_against_reference(ms)
 

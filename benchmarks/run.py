@@ -30,7 +30,9 @@ AGAINST_REFERENCE = {
 }
 
 
-def time_baselines(works: dict[str, baselines.Work], device: str, rounds: int = ROUNDS) -> dict[str, float]:
+def time_baselines(
+    works: dict[str, baselines.Work], device: str, rounds: int = ROUNDS
+) -> dict[str, float]:
     """Milliseconds a call in each baseline's best round, since a machine's speed drifts."""
     times = defaultdict(list)
     for _ in range(rounds):

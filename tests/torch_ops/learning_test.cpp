@@ -91,6 +91,9 @@ TEST(Kernels, Orthogonalize) {
 }
 
 TEST(Kernels, AnnealBernoulliUnitsAndGroups) {
+  if (test_device().is_cpu()) {
+    GTEST_SKIP() << "only a GPU has a kernel of its own";
+  }
   for (const bool has_groups : {false, true}) {
     const auto chains = [&](Shape shape, Layout layout) -> Tensors {
       const Stack stack(shape, has_groups ? 3 : 4, layout);
