@@ -8,7 +8,7 @@ source scripts/common.sh
 
 torch_version=2.13
 debian_packages=(cmake ninja-build ccache libbenchmark-dev libcli11-dev libfmt-dev libgmock-dev
-  libgtest-dev libhwy-dev libpng-dev nlohmann-json3-dev zlib1g-dev)
+  libgtest-dev libhwy-dev libjpeg-dev libpng-dev nlohmann-json3-dev zlib1g-dev)
 
 use_system_packages() {
   apt_install "${debian_packages[@]}" ||
@@ -25,8 +25,8 @@ if [[ -n ${LIBTORCH:-} ]]; then
   libtorch=$(realpath "$LIBTORCH")
 elif [[ -n $conda_tool ]]; then
   conda_prefix conda "libtorch=$torch_version.*=cpu*" "pytorch=$torch_version.*=cpu*" python=3.12 \
-    benchmark ccache cli11 cmake fmt gmock gtest libhwy libpng ninja nlohmann_json pip \
-    safetensors scikit-learn zlib
+    benchmark ccache cli11 cmake fmt gmock gtest libhwy libjpeg-turbo libpng ninja nlohmann_json pillow \
+    pip safetensors scikit-learn zlib
   libtorch=$cache/conda
   tools=$libtorch/bin
 else
@@ -35,7 +35,7 @@ else
   if [[ ! -f $cache/venv/.torch-$torch_version ]]; then
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
     python3 -m venv --clear "$cache/venv"
-    "$tools/pip" install -q "torch==$torch_version.*" safetensors scikit-learn
+    "$tools/pip" install -q "torch==$torch_version.*" pillow safetensors scikit-learn
     touch "$cache/venv/.torch-$torch_version"
   fi
   libtorch=$("$tools/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch

@@ -22,13 +22,14 @@ bndbm_add_folder(${readers} io/typed alignment bins codec heading notation profi
 bndbm_add_folder(${readers} io/bayes reader states tokens writer)
 
 bndbm_add_folder(bndbm_objects engine
-  annealing bernoulli dense enumeration gaps hops ladder machine softmax sweep tempering units)
+  annealing bernoulli dense enumeration gaps gaussian hops ladder machine softmax sweep tempering
+  units)
 bndbm_add_folder(bndbm_objects inference clamped energy partition)
 bndbm_add_folder(bndbm_objects nn
   classes classifier complete dbm description fold health input late_check layer layer_choice layout
-  recipe reservoir rows schema)
+  recipe reservoir rows schema standardization)
 bndbm_add_folder(bndbm_objects training adam ascent checkpoint directions divergence finetune gradients group
-  group_ascent linear_start logistic loop negative_phase plan pretraining rare_classes statistics trainer trajectory verdict watch)
+  group_ascent linear_start logistic loop negative_phase noise plan pretraining rare_classes statistics trainer trajectory verdict watch)
 bndbm_add_folder(bndbm_objects directed description importance watched
   bayes/elimination bayes/graph bayes/learning bayes/network bayes/posterior bayes/sampling
   gaussian/estimators gaussian/learning gaussian/network

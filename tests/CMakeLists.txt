@@ -7,7 +7,7 @@ bndbm_configure_glue(bndbm_tests)
 bndbm_add_folder(bndbm_tests support learners main oracle process support)
 bndbm_add_folder(bndbm_tests torch_ops element_test kernels_test learning_test)
 bndbm_add_folder(bndbm_tests devices host_settings_test training_test)
-bndbm_add_folder(bndbm_tests engine groups_test ladder_test spins_test)
+bndbm_add_folder(bndbm_tests engine gaussian_test groups_test ladder_test spins_test)
 bndbm_add_folder(bndbm_tests inference energy_test partition_test)
 bndbm_add_folder(bndbm_tests nn classifier_test complete_test dbm_test)
 bndbm_add_folder(bndbm_tests training

@@ -85,7 +85,7 @@ std::tuple<Tensors, Tensor> anneal(TensorList states, TensorList weights, Tensor
 }  // namespace meta
 
 namespace reference {
-decltype(meta::draw) draw, sigmoid_draw;
+decltype(meta::draw) draw, sigmoid_draw, uniform;
 decltype(meta::softplus_sum) softplus_sum;
 decltype(meta::product) product;
 decltype(meta::margins) margins;

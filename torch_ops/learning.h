@@ -1,4 +1,4 @@
-// The library's own ops. Each is a run of small steps that a GPU takes in one launch.
+// The library's own ops. Most are a run of small steps that a GPU takes in one launch.
 #pragma once
 
 #include <bndbm/ops.h>
@@ -6,6 +6,9 @@
 #include <functional>
 
 namespace bndbm::ops {
+
+/// The key's uniform numbers in (0, 1), in the shape of the matrix `like`.
+at::Tensor uniform(const at::Tensor& like, RandomKey key);
 
 /// A layer's B(t) = scale * (t - mean) / sqrt(variance + epsilon) + shift.
 struct Norm {

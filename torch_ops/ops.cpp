@@ -109,6 +109,11 @@ std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, 
   return op.call(states, weights, biases, groups, held, sweeps, narrow, key.seed, key.first_row);
 }
 
+Tensor uniform(const Tensor& like, RandomKey key) {
+  static const auto op = find<decltype(meta::draw)>("bndbm::_uniform");
+  return op.call(like, key.seed, key.first_row);
+}
+
 Folded fold(TensorList weights, TensorList biases, TensorList offsets,
             const std::vector<Norm>& norms) {
   static const auto op = find<decltype(meta::fold)>("bndbm::_fold");

@@ -116,6 +116,8 @@ void define_public_ops(torch::Library& library) {
 }
 
 void define_own_ops(torch::Library& library) {
+  define(library, "_uniform(Tensor like, int seed, int first_row) -> Tensor", meta::draw,
+         reference::uniform);
   define(library,
          "_fold(Tensor[] weights, Tensor[] biases, Tensor[] offsets, int[] normalized, "
          "Tensor[] norms, float[] epsilons) -> (Tensor[], Tensor[], Tensor[])",

@@ -78,6 +78,8 @@ struct Schema {
   std::optional<std::string> label_column = {};
   /// Whether rows may have gaps, as those of typed columns always may.
   bool gaps = false;
+  /// Whether the columns are any real values, which Gaussian units take once they are standardized.
+  bool gaussian = false;
 
   bool operator==(const Schema&) const = default;
 };

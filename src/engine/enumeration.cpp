@@ -121,6 +121,9 @@ at::Tensor hidden_sums(const Machine& machine, const at::Tensor& visible,
               : sample_sum(hidden, at::TensorList(infer(used, rows, kProposalPasses)).slice(1),
                            *samples, key.fork(std::ssize(parts)));
     parts.push_back(hidden_sum + rows.mv(used.biases[0]));
+    if (machine.units[0]->is_continuous()) {
+      parts.back() += machine.units[0]->entropy(rows);
+    }
   }
   return at::cat(parts);
 }

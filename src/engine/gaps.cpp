@@ -80,6 +80,32 @@ at::Tensor sum_over_one_gap(const Machine& machine, const at::Tensor& visible,
   return sums;
 }
 
+// By the chain rule again, with the gaps filled all at once. The density of that filling is its
+// mean over the hidden states that chains find for the row.
+at::Tensor sums_over_continuous_gaps(const Machine& machine, const at::Tensor& visible,
+                                     std::optional<int64_t> samples, RandomKey key) {
+  constexpr int64_t kChains = 8;
+  constexpr int64_t kSweeps = 60;
+  const at::Tensor numbers = visible.isnan().any(1).nonzero().flatten();
+  const at::Tensor rows = visible.index_select(0, numbers);
+  const at::Tensor gaps = rows.isnan();
+  // A mean over several modes could lie between them, where no chain goes.
+  const at::Tensor filled =
+      at::where(gaps, annealed_chains(machine, rows, kSweeps, key.fork(0)).signal(0), rows);
+  Tensors logs;
+  for (int64_t chain = 1; chain <= kChains; ++chain) {
+    Sweep chains = annealed_chains(machine, rows, kSweeps, key.fork(chain));
+    for (int64_t sweep = 0; sweep < kSweeps; ++sweep) {
+      chains.gibbs(1, key.fork(-chain).fork(sweep));
+      logs.push_back(machine.units[0]->entropy((filled - chains.signal(0)) * gaps));
+    }
+  }
+  const at::Tensor of_filling = at::stack(logs).logsumexp(0) - std::log(logs.size());
+  return hidden_sums(machine, visible.index_copy(0, numbers, filled), samples,
+                     key.fork(kChains + 1))
+      .index_add_(0, numbers, of_filling.to(at::kDouble), -1);
+}
+
 }  // namespace
 
 bool has_gaps(const Machine& machine, const at::Tensor& visible) {
@@ -129,6 +155,10 @@ UnnormalizedLikelihood sums_with_gaps(const Machine& machine, const at::Tensor& 
                                       std::optional<int64_t> samples, RandomKey key) {
   if (!has_gaps(machine, visible)) {
     return {hidden_sums(machine, visible, samples, key), !samples};
+  }
+  if (machine.units[0]->is_continuous()) {
+    return {sums_over_continuous_gaps(machine, visible, samples, key),
+            !samples && !visible.isnan().any().item<bool>()};
   }
   const Filling filling = fill_all_but_one(machine, visible, key.fork(0));
   return {sum_over_one_gap(machine, filling.rows, samples, key.fork(1)) - filling.log_probability,

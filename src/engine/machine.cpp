@@ -12,10 +12,14 @@ Machine::Machine(const EnergyParameters& parameters)
       biases(parameters.biases),
       means(parameters.means) {}
 
-bool Machine::is_fusable() const {
-  const int64_t grouped = units[0]->groups().empty() ? 0 : 1;
-  return has_energy() && std::ranges::count(units, bernoulli()) + grouped == std::ssize(units) &&
+bool Machine::has_fusable_hidden_layers() const {
+  return has_energy() &&
+         std::count(units.begin() + 1, units.end(), bernoulli()) + 1 == std::ssize(units) &&
          std::ranges::all_of(connections, &Connection::is_fusable);
+}
+
+bool Machine::is_fusable() const {
+  return has_fusable_hidden_layers() && (units[0] == bernoulli() || !units[0]->groups().empty());
 }
 
 Tensors Machine::weights() const {
@@ -95,7 +99,7 @@ at::Tensor Machine::energy(const Tensors& states) const {
 
 at::Tensor Machine::bound(const Tensors& values) const {
   at::Tensor total = -energy(values);
-  for (size_t layer = takes_gaps ? 0 : 1; layer < layers(); ++layer) {
+  for (size_t layer = takes_gaps || units[0]->is_continuous() ? 0 : 1; layer < layers(); ++layer) {
     total += units[layer]->entropy(values[layer]);
   }
   return total;

@@ -22,6 +22,8 @@ struct Machine {
 
   [[nodiscard]] size_t layers() const { return units.size(); }
   [[nodiscard]] bool has_energy() const { return !normalize; }
+  /// Whether its hidden layers are Bernoulli units, and its connections dense.
+  [[nodiscard]] bool has_fusable_hidden_layers() const;
   /// Whether the fused ops take it: Bernoulli units, or groups in layer 0, and dense connections.
   [[nodiscard]] bool is_fusable() const;
   [[nodiscard]] Tensors weights() const;

@@ -77,7 +77,8 @@ void Sweep::pass(std::optional<RandomKey> key, const at::Tensor& beta) {
 
 bool Sweep::can_fuse(Order order, bool all_visible, size_t masks) const {
   return options_.order == order && options_.evidence.all_visible == all_visible &&
-         options_.evidence.masks.size() <= masks && !options_.on_update && machine_.is_fusable();
+         options_.evidence.masks.size() <= masks && !options_.on_update &&
+         (all_visible ? machine_.has_fusable_hidden_layers() : machine_.is_fusable());
 }
 
 Sweep& Sweep::mean_field(int64_t passes) {

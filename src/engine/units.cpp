@@ -6,7 +6,8 @@ namespace bndbm::engine {
 namespace {
 
 std::map<std::string, UnitsPointer>& unit_kinds() {
-  static std::map<std::string, UnitsPointer> kinds{{kBernoulli, bernoulli()}};
+  static std::map<std::string, UnitsPointer> kinds{{kBernoulli, bernoulli()},
+                                                   {kGaussian, gaussian()}};
   return kinds;
 }
 

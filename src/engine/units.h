@@ -10,6 +10,7 @@
 namespace bndbm::engine {
 
 /// Units whose states follow from their signal t alone, by p(x) = exp(t·x) / normalizer(t).
+/// Continuous ones have a base measure as a further factor, and their `entropy` is relative to it.
 /// Signals, means and states are [rows, units], and `mean` and `signal_for` also take [units].
 class Units {
  public:
@@ -46,6 +47,10 @@ class Units {
   /// The units of each softmax group, or none if all units are independent.
   [[nodiscard]] virtual at::IntArrayRef groups() const { return {}; }
 
+  [[nodiscard]] bool is_continuous() const { return range() == ValueRange::finite(); }
+  /// Two states between which a unit has the variance that this one has at a typical mean.
+  [[nodiscard]] ValueRange poles() const { return is_continuous() ? ValueRange{-1, 1} : range(); }
+
   /// `mean` kept within its range by a `margin`, so that its signal is finite.
   [[nodiscard]] at::Tensor inside(const at::Tensor& mean, double margin = 1e-3) const {
     // A softmax group has many rare states, which would add up to too much.
@@ -58,6 +63,10 @@ using UnitsPointer = std::shared_ptr<const Units>;
 /// Units of 0 and 1, which the fused ops take.
 constexpr const char* kBernoulli = "bernoulli";
 const UnitsPointer& bernoulli();
+
+/// Real values of variance 1. Where they are held, the engine leaves out each one's log √(2π).
+constexpr const char* kGaussian = "gaussian";
+const UnitsPointer& gaussian();
 
 /// Softmax groups of so many units each, side by side. A group of one is a Bernoulli unit.
 constexpr const char* kSoftmax = "softmax";

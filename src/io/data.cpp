@@ -13,7 +13,9 @@ namespace bndbm {
 namespace {
 
 Dataset values_with_gaps(const Bytes& file, ReadOptions options) {
-  Dataset data = parse_table(file, options.range(ValueRange().with_gaps()), Reading::Values).data;
+  const ValueRange range = options.gaussian() ? ValueRange::finite() : ValueRange();
+  Dataset data = parse_table(file, options.range(range.with_gaps()), Reading::Values).data;
+  data.schema.gaussian = options.gaussian();
   const at::Tensor& values = data.rows.stored();
   data.schema.gaps = values.is_floating_point() && std::isnan(values.max().item<double>());
   return data;
@@ -22,7 +24,9 @@ Dataset values_with_gaps(const Bytes& file, ReadOptions options) {
 Dataset training_data(const Bytes& file, ReadOptions options) {
   TORCH_CHECK_VALUE(!options.scale() || options.types().empty(),
                     "typed columns are not scaled; leave out --scale or --types");
-  if (options.scale() || parse_array_header(file.view)) {
+  TORCH_CHECK_VALUE(!options.gaussian() || options.types().empty(),
+                    "Gaussian units take all columns; leave out --types or --visible");
+  if (options.scale() || options.gaussian() || parse_array_header(file.view)) {
     return values_with_gaps(file, options);
   }
   if (options.types().empty()) {

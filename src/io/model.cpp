@@ -32,6 +32,9 @@ void check_statistics(const LayerImpl& layer, const std::string& name) {
   constexpr double kRounding = 1e-3;
   TORCH_CHECK(units_of(layer)->inside(layer.mean, -kRounding).equal(layer.mean), kDamaged, name,
               ".mean is no mean of its units");
+  TORCH_CHECK(!layer.standard ||
+                  (layer.standard->spread.gt(0) & layer.standard->noise().gt(0)).all().item<bool>(),
+              kDamaged, name, " has a spread or noise that is not above 0");
   TORCH_CHECK(!layer.norm || layer.norm->running_mean.sizes() == layer.norm->running_var.sizes(),
               kDamaged, name, " has means and variances for different steps");
 }
@@ -129,6 +132,13 @@ AnyModel load_any(const std::filesystem::path& path, at::Device device,
                   std::optional<Binarize> binarize) {
   AnyModel model = read_model(path).first;
   if (binarize) {
+    const DBM* dbm = std::get_if<DBM>(&model);
+    const Classifier* classifier = std::get_if<Classifier>(&model);
+    TORCH_CHECK_VALUE(
+        binarize == Binarize::None ||
+            !((dbm != nullptr && has_gaussian_units((*dbm)->options)) ||
+              (classifier != nullptr && has_gaussian_units((*classifier)->options.body()))),
+        "--binarize does not apply to Gaussian units");
     std::visit(c10::overloaded([&](Classifier& one) { one->options.body().binarize(*binarize); },
                                [&](GaussianNetwork&) {
                                  TORCH_CHECK_VALUE(

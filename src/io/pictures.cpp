@@ -58,20 +58,32 @@ void write_image_grid(const at::Tensor& rows, const std::filesystem::path& path,
   write_file(path, format_png_grid(rows, image_shape));
 }
 
+at::Tensor as_shades(const DBMImpl& model, const at::Tensor& rows) {
+  const Standardization& standard = model.layers[0]->standard;
+  if (!standard) {
+    return rows;
+  }
+  const at::Tensor black =
+      standard->centre.min().minimum((standard->centre - standard->spread).median());
+  const at::Tensor white = (standard->centre + 1.5 * standard->spread).max();
+  return (rows.to(black) - black) / (white - black);
+}
+
 std::vector<Picture> model_pictures(const DBM& model, const at::Tensor& rows) {
   const std::vector<int64_t>& shape = model->options.image_shape();
   const at::Tensor samples =
       model->sample_probabilities(100, 2000, at::detail::createCPUGenerator(0));
   const at::Tensor weights = model->layers[1]->weight.detach().t().slice(0, 0, 100);
   const at::Tensor filters = 0.5 + weights / (2 * weights.abs().amax(1, true).clamp_min(1e-12));
-  const at::Tensor inputs = with_means(*model, inference_input(*model, rows.slice(0, 0, 50)));
+  const at::Tensor inputs =
+      values_of(*model, with_means(*model, inference_input(*model, rows.slice(0, 0, 50))));
   const at::Tensor pairs = at::stack({inputs, model->reconstruct(inputs)}, 1).flatten(0, 1);
   return {{"samples", "Visible probabilities after 2,000 Gibbs sweeps",
-           format_png_grid(samples, shape)},
+           format_png_grid(as_shades(*model, samples), shape)},
           {"filters", "First-layer weights, each unit on its own scale",
            format_png_grid(filters, shape)},
           {"reconstructions", "Training rows, each beside its reconstruction",
-           format_png_grid(pairs, shape)}};
+           format_png_grid(as_shades(*model, pairs), shape)}};
 }
 
 Picture contact_map(const DBM& model) {

@@ -12,6 +12,9 @@ std::vector<int64_t> picture_shape(int64_t pixels, const std::vector<int64_t>& k
 /// Rows in [0, 1] as the bytes of a PNG grid.
 std::string format_png_grid(const at::Tensor& rows, const std::vector<int64_t>& image_shape);
 
+/// A model's rows from black at 0 to white at 1. Real values span those that its data mostly had.
+at::Tensor as_shades(const DBMImpl& model, const at::Tensor& rows);
+
 struct Picture {
   std::string name;
   std::string caption;

@@ -29,7 +29,7 @@ def _signal(self, w: List[Tensor], s: List[Tensor], t: Tensor, layer: int) -> Te
     return t
 
 def _mean_field(self, w: List[Tensor], b: List[Tensor], v: Tensor) -> List[Tensor]:
-    v = self._input(v)
+    v = self._states(self._input(v))
     s = [v] + [mean.expand(v.size(0), -1) for mean in self._means()]
     first = self._up(v, w[0], b[1], 0)
     has_gaps = {has_gaps}
@@ -49,6 +49,26 @@ def mean_field(self, v: Tensor) -> List[Tensor]:
     return self._mean_field(w, b, v)[1:]
 )";
 
+constexpr const char* kUnchangedValues = R"(
+def _states(self, v: Tensor) -> Tensor:
+    return v
+
+def _values(self, s: Tensor) -> Tensor:
+    return s
+)";
+
+constexpr const char* kStandardizedValues = R"(
+def _noise(self) -> Tensor:
+    own = self.visible.standard
+    return torch.maximum(own.spread * own.log_noise.exp(), own.least_noise)
+
+def _states(self, v: Tensor) -> Tensor:
+    return (v - self.visible.standard.centre) / self._noise()
+
+def _values(self, s: Tensor) -> Tensor:
+    return self.visible.standard.centre + s * self._noise()
+)";
+
 constexpr const char* kClassifierMethods = R"(
 def forward(self, v: Tensor) -> Tensor:
     w, b = self._fold()
@@ -62,7 +82,7 @@ def forward(self, v: Tensor) -> Tensor:
 
 def reconstruct(self, v: Tensor) -> Tensor:
     w, b = self._fold()
-    return self._mean(self._down(self._mean_field(w, b, v)[1], w[0], b[0], 0), 0)
+    return self._values(self._mean(self._down(self._mean_field(w, b, v)[1], w[0], b[0], 0), 0))
 
 def sample(self, count: int, steps: int) -> Tensor:
     assert count >= 1 and steps >= 1, "expected a count and steps of 1 or more"
@@ -74,7 +94,7 @@ def sample(self, count: int, steps: int) -> Tensor:
             for layer in range(parity, len(s), 2):
                 t = self._normalize(self._signal(w, s, b[layer], layer), layer, step)
                 s[layer] = self._draw_at(self._mean(t, layer), layer)
-    return self._draw_at(self._mean(self._signal(w, s, b[0], 0), 0), 0)
+    return self._values(self._draw_at(self._mean(self._signal(w, s, b[0], 0), 0), 0))
 
 def energy_parameters(self) -> Tuple[List[Tensor], List[Tensor]]:
     w, b = self._fold()
@@ -213,6 +233,7 @@ std::string mean_field_methods(const engine::Machine& machine, c10::ArrayRef<Lay
                      hidden_tensors(hidden.size(), "mean")) +
          input_method(options.sizes().front(), options.binarize(), "hidden1.weight",
                       visible_range(options)) +
+         (has_gaussian_units(options) ? kStandardizedValues : kUnchangedValues) +
          machine.units[0]->script().methods + encode_method(options.schema()) +
          fmt::format(fmt::runtime(kMeanFieldMethods), fmt::arg("steps", options.mean_field_steps()),
                      fmt::arg("has_gaps", machine.takes_gaps ? "bool(v.isnan().any())" : "False"));

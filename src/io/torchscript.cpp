@@ -22,7 +22,8 @@ torch::jit::Module script_module(const Stored& model, const std::string& prefix,
     const size_t dot = path.find('.', prefix.size());
     const std::string name = path.substr(prefix.size(), dot - prefix.size());
     if (dot == std::string::npos) {
-      const bool learned = name == "weight" || name == "bias" || name == "scale" || name == "shift";
+      const bool learned = name == "weight" || name == "bias" || name == "scale" ||
+                           name == "shift" || name == "log_noise";
       learned ? module.register_parameter(name, tensor, false)
               : module.register_buffer(name, tensor);
     } else if (!module.hasattr(name)) {

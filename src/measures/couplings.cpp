@@ -4,6 +4,7 @@
 
 #include "src/engine/gaps.h"
 #include "src/nn/fold.h"
+#include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "torch_ops/guards.h"
 
@@ -27,14 +28,15 @@ at::Tensor hidden_covariance(const engine::Machine& machine, const at::Tensor& r
 }
 
 // One column's weights, such that the norm of their coupling with another's is its strength.
-at::Tensor in_gauge(const at::Tensor& weights, const at::Tensor& means, bool is_place) {
+at::Tensor in_gauge(const at::Tensor& weights, const at::Tensor& means, const at::Tensor& variances,
+                    bool is_place) {
   if (is_place) {
     const at::Tensor letters = weights.slice(0, 1);
     return letters - letters.mean(0);
   }
   // A table's states count by how often they come.
   const at::Tensor shares = means.unsqueeze(1);
-  return weights.size(0) == 1 ? weights * (shares * (1 - shares)).abs().sqrt()
+  return weights.size(0) == 1 ? weights * variances.abs().sqrt()
                               : (weights - (shares * weights).sum(0)) * shares.sqrt();
 }
 
@@ -55,13 +57,16 @@ at::Tensor couplings(const DBM& model, const std::optional<at::Generator>& gener
 
   const PlainMath plain_math;
   const engine::Machine machine = fold(*model);
-  const at::Tensor rows = model->sample(kSamples, kSweeps, generator);
+  const at::Tensor rows = inference_input(*model, model->sample(kSamples, kSweeps, generator));
   const at::Tensor covariance = hidden_covariance(machine, rows, RandomKey::from(generator)).cpu();
   Tensors weights =
       machine.connections[0]->weight.to(at::kCPU, at::kDouble).split_with_sizes(sizes);
   const Tensors means = machine.means[0].to(at::kCPU, at::kDouble).split_with_sizes(sizes);
+  const Tensors variances =
+      visible_variances(*model).to(at::kCPU, at::kDouble).split_with_sizes(sizes);
   for (int64_t column = 0; column < count; ++column) {
-    weights[column] = in_gauge(weights[column], means[column], !schema.alphabet.empty());
+    weights[column] =
+        in_gauge(weights[column], means[column], variances[column], !schema.alphabet.empty());
     sizes[column] = weights[column].size(0);
   }
   const at::Tensor all = at::cat(weights);

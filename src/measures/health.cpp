@@ -13,7 +13,10 @@ double reconstruction_error(const DBM& model, const Rows& data) {
   check_rows(model->options, data);
   TORCH_CHECK(data.size() > 0, "there are no rows to reconstruct");
   const at::Tensor errors = data.map([&](const at::Tensor& part) {
-    return (checked::reconstruct(*model, part) - inference_input(*model, part))
+    const LayerImpl& visible = *model->layers[0];
+    const at::Tensor misses = checked::reconstruct(*model, part) -
+                              inference_input(part, visible.bias, model->options.binarize());
+    return (visible.standard ? misses / visible.standard->spread : misses)
         .square()
         .nanmean(1, true);
   });

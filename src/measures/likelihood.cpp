@@ -112,15 +112,18 @@ Likelihood likelihood(const DBM& model, const Rows& data, const LikelihoodOption
     const at::Tensor rows = binary_input(model, part, {key.seed, first});
     const Tensors values = c10::fmap(infer(folded, rows, kBoundSteps),
                                      [](const at::Tensor& value) { return value.to(at::kDouble); });
-    result.bound += (wide.bound(values) - result.log_z.value).sum().item<double>() / count;
+    result.bound += (in_data_units(*model, wide.bound(values), rows) - result.log_z.value)
+                        .sum()
+                        .item<double>() /
+                    count;
     result.independent +=
-        independent_log_probability(*folded.units[0], folded.means[0], rows).sum().item<double>() /
-        count;
+        independent_control(*model, folded.means[0], rows).sum().item<double>() / count;
     if (options.bound_only()) {
       return;
     }
     const UnnormalizedLikelihood sums = sums_with_gaps(folded, rows, samples, sum_key.fork(first));
-    result.rows.narrow(0, first, rows.size(0)).copy_(sums.rows - result.log_z.value);
+    result.rows.narrow(0, first, rows.size(0))
+        .copy_(in_data_units(*model, sums.rows, rows) - result.log_z.value);
     result.hidden_sum_is_exact &= sums.exact;
   });
   result.log_likelihood = result.rows.mean().item<double>();

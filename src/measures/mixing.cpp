@@ -3,6 +3,7 @@
 
 #include "src/engine/gaps.h"
 #include "src/nn/fold.h"
+#include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
 #include "torch_ops/guards.h"
 
@@ -27,14 +28,13 @@ double memory_between(const at::Tensor& starts, const at::Tensor& ends) {
 }
 
 // By chance, the squared miss has a mean of tr(C) / n and a variance of 2 tr(C²) / n².
-double shift_from(const at::Tensor& means, const at::Tensor& samples, ValueRange range) {
+double shift_from(const at::Tensor& means, const at::Tensor& samples, const at::Tensor& variances) {
   const int64_t count = samples.size(0);
   const at::Tensor deviations = centered(samples);
   const at::Tensor by_chance = deviations.mm(deviations.t()) / (count * (count - 1));
   const auto excess = ((samples.mean(0) - means).square().sum() - by_chance.trace()).item<double>();
   const double error = std::sqrt(2) * by_chance.norm().item<double>();
-  const auto variance =
-      ((means - range.least) * (range.most - means)).sum().clamp_min(1e-6).item<double>();
+  const auto variance = variances.sum().clamp_min(1e-6).item<double>();
   return excess > kErrorsBeyondChance * error ? std::sqrt(excess / variance) : 0;
 }
 
@@ -66,7 +66,7 @@ Mixing mixing(const DBM& model, int64_t steps, const std::optional<at::Generator
   const engine::Machine machine = fold(*model);
   const RandomKey key = RandomKey::from(generator);
   const Reservoir* reservoir = current_reservoir(*model, machine);
-  const bool anneals = reservoir == nullptr && !model->options.groups().empty();
+  const bool anneals = reservoir == nullptr && anneals_chains(model->options);
   const int64_t first_half = std::max<int64_t>(steps / 2, 1);
   const at::Tensor& means = machine.means[0];
   engine::Sweep chains =
@@ -80,7 +80,7 @@ Mixing mixing(const DBM& model, int64_t steps, const std::optional<at::Generator
       centered(chains.gibbs(anneals ? 1 : first_half, key.fork(1)).expected_states()[1]);
   const at::Tensor end = centered(chains.gibbs(first_half, key.fork(2)).expected_states()[1]);
   return {memory_between(halfway, end),
-          shift_from(means, chains.states()[0], machine.units[0]->range()), reservoir != nullptr};
+          shift_from(means, chains.states()[0], visible_variances(*model)), reservoir != nullptr};
 }
 
 }  // namespace bndbm

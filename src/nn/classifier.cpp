@@ -64,6 +64,9 @@ Tensors checked::layer_values(const ClassifierImpl& model, const at::Tensor& row
   const FullPrecision precision;
   const engine::Machine machine = unrolled(model);
   at::Tensor input = differentiable_input(model, rows);
+  if (model.visible && model.visible->standard) {
+    input = model.visible->standard->forward(input);
+  }
   engine::LayerHook drop;
   if (dropout) {
     drop = [masks = dropout_masks(model, rows.size(0), *dropout)](size_t layer, int64_t /*pass*/,
@@ -108,6 +111,11 @@ ClassifierImpl::ClassifierImpl(const DBM& source, std::vector<std::string> class
     visible->bias.copy_(folded.biases[0]);
     visible->mean.copy_(folded.means[0]);
   }
+  if (const Standardization& standard = source->layers[0]->standard) {
+    for (const auto& item : tensors_of(*visible->standard)) {
+      item.value().copy_(tensors_of(*standard)[item.key()]);
+    }
+  }
   for (size_t index = 0; index < hidden.size(); ++index) {
     LayerImpl& layer = *hidden[index];
     layer.weight.copy_(folded.connections[index]->weight);
@@ -133,9 +141,11 @@ void ClassifierImpl::reset() {
   TORCH_CHECK(distinct.size() >= 2 && distinct.size() == options.classes().size(),
               "Classifier: expected two or more classes with distinct names, got ",
               options.classes().size());
-  if (takes_gaps(body)) {
+  if (takes_gaps(body) || has_gaussian_units(body)) {
     visible = register_module(layer_name(0), Layer(layer_options(body, 0)));
-    visible->bias.set_requires_grad(false);
+    for (const at::Tensor& parameter : visible->parameters()) {
+      parameter.set_requires_grad(false);
+    }
   }
   hidden.clear();
   for (int64_t index = 1; index < std::ssize(body.sizes()); ++index) {

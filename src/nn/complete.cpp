@@ -13,7 +13,7 @@ namespace {
 
 int64_t steps_of(const DBMImpl& model, const CompleteOptions& options) {
   const bool samples = options.method() == Completion::Gibbs;
-  const bool anneals = options.draws() || !model.options.groups().empty();
+  const bool anneals = options.draws() || anneals_chains(model.options);
   const int64_t steps = options.steps().value_or(!samples ? 30 : anneals ? 2000 : 300);
   TORCH_CHECK(steps >= 1, "complete: expected at least 1 step, got ", steps);
   TORCH_CHECK(options.draws().value_or(1) >= 1, "complete: expected at least 1 draw");
@@ -29,7 +29,7 @@ at::Tensor guess_gaps(const DBMImpl& model, const engine::Machine& machine, cons
     return machine.units[0]->draw_at(checked::chain_probabilities(model, input, steps, key.fork(0)),
                                      key.fork(1));
   }
-  if (samples && !model.options.groups().empty()) {
+  if (samples && anneals_chains(model.options)) {
     return gap_probabilities(machine, input, steps, key);
   }
   const at::Tensor known = ~input.isnan();
@@ -73,7 +73,7 @@ at::Tensor checked::complete(const DBMImpl& model, const at::Tensor& rows,
                         inference_input(some, machine.means[0], Binarize::None);
                     const at::Tensor guess = guess_gaps(
                         model, machine, inference_input(model, some), options, key.fork(slices++));
-                    return Tensors{at::where(given.isnan(), guess, given)};
+                    return Tensors{at::where(given.isnan(), values_of(model, guess), given)};
                   })[0];
 }
 

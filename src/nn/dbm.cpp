@@ -26,6 +26,23 @@ Tensors map_mean_field(const DBMImpl& model, const at::Tensor& rows, const Keep&
   return uses_batch_statistics ? work(rows) : map_rows(rows, work);
 }
 
+at::Tensor sampled_means(const DBMImpl& model, int64_t count, int64_t steps,
+                         const std::optional<at::Generator>& generator) {
+  TORCH_CHECK(count >= 1 && steps >= 1,
+              "DBM::sample: expected a count and steps of 1 or more, got ", count, " and ", steps);
+  const PlainMath plain_math;
+  const engine::Machine machine = fold(model);
+  const Reservoir* samples = current_reservoir(model, machine);
+  if (anneals_chains(model.options) && samples == nullptr) {
+    const at::Tensor nothing_given = at::full_like(machine.means[0], NAN).expand({count, -1});
+    return checked::chain_probabilities(model, nothing_given, steps, RandomKey::from(generator));
+  }
+  const RandomKey key = RandomKey::from(generator);
+  engine::Sweep chains(machine, samples != nullptr ? reservoir_states(*samples, machine, count, key)
+                                                   : machine.initial_states(count, key));
+  return machine.conditional(chains.gibbs(steps, RandomKey::from(generator)).states(), 0);
+}
+
 }  // namespace
 
 Tensors checked::mean_field(const DBMImpl& model, const at::Tensor& rows) {
@@ -35,8 +52,8 @@ Tensors checked::mean_field(const DBMImpl& model, const at::Tensor& rows) {
 }
 
 at::Tensor checked::reconstruct(const DBMImpl& model, const at::Tensor& rows) {
-  return map_mean_field(model, rows, [](const engine::Machine& machine, const Tensors& values) {
-    return Tensors{machine.conditional(values, 0)};
+  return map_mean_field(model, rows, [&](const engine::Machine& machine, const Tensors& values) {
+    return Tensors{values_of(model, machine.conditional(values, 0))};
   })[0];
 }
 
@@ -85,25 +102,13 @@ at::Tensor DBMImpl::reconstruct(const at::Tensor& visible) const {
 
 at::Tensor DBMImpl::sample(int64_t count, int64_t steps,
                            const std::optional<at::Generator>& generator) const {
-  const at::Tensor probabilities = sample_probabilities(count, steps, generator);
-  return visible_units(options)->draw_at(probabilities, RandomKey::from(generator));
+  const at::Tensor means = sampled_means(*this, count, steps, generator);
+  return values_of(*this, visible_units(options)->draw_at(means, RandomKey::from(generator)));
 }
 
 at::Tensor DBMImpl::sample_probabilities(int64_t count, int64_t steps,
                                          const std::optional<at::Generator>& generator) const {
-  TORCH_CHECK(count >= 1 && steps >= 1,
-              "DBM::sample: expected a count and steps of 1 or more, got ", count, " and ", steps);
-  const PlainMath plain_math;
-  const engine::Machine machine = fold(*this);
-  const Reservoir* samples = current_reservoir(*this, machine);
-  if (!options.groups().empty() && samples == nullptr) {
-    const at::Tensor nothing_given = at::full_like(machine.means[0], NAN).expand({count, -1});
-    return checked::chain_probabilities(*this, nothing_given, steps, RandomKey::from(generator));
-  }
-  const RandomKey key = RandomKey::from(generator);
-  engine::Sweep chains(machine, samples != nullptr ? reservoir_states(*samples, machine, count, key)
-                                                   : machine.initial_states(count, key));
-  return machine.conditional(chains.gibbs(steps, RandomKey::from(generator)).states(), 0);
+  return values_of(*this, sampled_means(*this, count, steps, generator));
 }
 
 EnergyParameters DBMImpl::energy_parameters() const {

@@ -102,6 +102,9 @@ Json describe(const Schema& schema) {
   if (schema.gaps) {
     description["gaps"] = true;
   }
+  if (schema.gaussian) {
+    description["gaussian"] = true;
+  }
   return description;
 }
 
@@ -122,6 +125,7 @@ Schema schema_described(const ParsedJson& description) {
     schema.label_column = description["label_column"].get<std::string>();
   }
   schema.gaps = description.value("gaps", false);
+  schema.gaussian = description.value("gaussian", false);
   return schema;
 }
 

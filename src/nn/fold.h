@@ -28,8 +28,8 @@ inline std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
 /// mode. It finds the `gains` on its way.
 engine::Machine fold(const DBMImpl& model, Tensors* gains = nullptr);
 
-/// A classifier's layers as a machine that autograd sees through. Only one that takes gaps has a
-/// visible bias.
+/// A classifier's layers as a machine that autograd sees through. Only one with a `visible` layer
+/// has a visible bias.
 engine::Machine unrolled(const ClassifierImpl& model);
 
 }  // namespace bndbm

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "src/engine/gaps.h"
 #include "src/nn/layout.h"
 #include "torch_ops/element.h"
 #include "torch_ops/transfer.h"
@@ -125,10 +126,39 @@ at::Tensor inference_input(const at::Tensor& rows, const at::Tensor& like, Binar
 }
 
 at::Tensor inference_input(const DBMImpl& model, const at::Tensor& rows) {
-  return inference_input(rows, model.layers.front()->bias, model.options.binarize());
+  const LayerImpl& visible = *model.layers.front();
+  const at::Tensor input = inference_input(rows, visible.bias, model.options.binarize());
+  return visible.standard ? visible.standard->forward(input) : input;
+}
+
+at::Tensor values_of(const DBMImpl& model, const at::Tensor& states) {
+  const Standardization& standard = model.layers.front()->standard;
+  return standard ? standard->values_of(states).detach() : states;
+}
+
+at::Tensor in_data_units(const DBMImpl& model, const at::Tensor& logs, const at::Tensor& input) {
+  const Standardization& standard = model.layers.front()->standard;
+  return standard ? logs + standard->log_scale(input) : logs;
+}
+
+at::Tensor independent_control(const DBMImpl& model, const at::Tensor& means,
+                               const at::Tensor& input) {
+  const LayerImpl& visible = *model.layers.front();
+  return visible.standard ? visible.standard->independent_log_density(input)
+                          : engine::independent_log_probability(*units_of(visible), means, input);
+}
+
+at::Tensor visible_variances(const DBMImpl& model) {
+  const LayerImpl& visible = *model.layers.front();
+  const ValueRange range = units_of(visible)->range();
+  return visible.standard ? (visible.standard->spread / visible.standard->noise()).square()
+                          : (visible.mean - range.least) * (range.most - visible.mean);
 }
 
 at::Tensor drawn_input(const DBMOptions& model, const at::Tensor& rows, RandomKey key) {
+  if (has_gaussian_units(model)) {
+    return rows;
+  }
   const at::Tensor drawn = visible_units(model)->draw_at(rows, key);
   return takes_gaps(model) ? at::where(rows.isnan(), rows, drawn) : drawn;
 }

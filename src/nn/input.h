@@ -37,9 +37,23 @@ void check_rows(const DBMOptions& model, const Rows& rows);
 /// Checked rows as inference takes them: on the device of `like`, in its dtype, thresholded if
 /// asked. Gaps stay.
 at::Tensor inference_input(const at::Tensor& rows, const at::Tensor& like, Binarize binarize);
+/// For a model, they are also standardized if its units are Gaussian.
 at::Tensor inference_input(const DBMImpl& model, const at::Tensor& rows);
 
-/// A draw with each checked row as its mean. Gaps stay.
+/// The reverse of that standardization, for visible states or means.
+at::Tensor values_of(const DBMImpl& model, const at::Tensor& states);
+
+/// The engine's log-probabilities of the rows of `input`, as those of the data's own values.
+at::Tensor in_data_units(const DBMImpl& model, const at::Tensor& logs, const at::Tensor& input);
+
+/// The same if the visible units were independent, with these `means`.
+at::Tensor independent_control(const DBMImpl& model, const at::Tensor& means,
+                               const at::Tensor& input);
+
+/// The variance of each visible state in the data.
+at::Tensor visible_variances(const DBMImpl& model);
+
+/// A draw with each checked row as its mean. Gaps and real values stay.
 at::Tensor drawn_input(const DBMOptions& model, const at::Tensor& rows, RandomKey key);
 
 /// Checked rows as training takes them: also drawn, if the model samples its input.

@@ -62,6 +62,9 @@ void LayerImpl::reset() {
   if (const auto& normalization = options.normalization()) {
     norm = register_module("norm", Normalization(*normalization));
   }
+  if (options.unit_kind() == engine::kGaussian) {
+    standard = register_module("standard", Standardization(options.units()));
+  }
 }
 
 void LayerImpl::pretty_print(std::ostream& stream) const {

@@ -63,15 +63,24 @@ void check_layout(const DBMOptions& options) {
   TORCH_CHECK(options.unit_kinds().empty() || options.unit_kinds().size() == sizes.size(),
               "DBM: expected a kind of unit for each of ", sizes.size(), " layers, got ",
               options.unit_kinds().size());
+  const bool is_gaussian = has_gaussian_units(options);
   TORCH_CHECK(
-      visible_units(options)->range() == ValueRange() || options.binarize() == Binarize::None,
-      "DBM: only visible units of 0 and 1 can be binarized; choose Binarize::None");
+      std::ranges::count(options.unit_kinds(), engine::kGaussian) <= (is_gaussian ? 1 : 0) &&
+          (is_gaussian || !options.gaussian()),
+      "DBM: only visible units can be Gaussian, and those of a Gaussian schema must be");
+  TORCH_CHECK(visible_units(options)->range() == ValueRange() ||
+                  options.binarize() == Binarize::None ||
+                  (is_gaussian && options.binarize() == Binarize::Sample),
+              "DBM: only visible units of 0 and 1 can be binarized; choose Binarize::None");
   check_schema("DBM", options.schema(), sizes[0], options.groups());
 }
 
 std::string unit_kind(const DBMOptions& options, size_t layer) {
   if (!options.unit_kinds().empty()) {
     return options.unit_kinds().at(layer);
+  }
+  if (layer == 0 && options.gaussian()) {
+    return engine::kGaussian;
   }
   return layer == 0 && !options.groups().empty() ? engine::kSoftmax : engine::kBernoulli;
 }

@@ -29,6 +29,15 @@ inline engine::UnitsPointer visible_units(const DBMOptions& options) {
   return units_of(options, 0);
 }
 
+inline bool has_gaussian_units(const DBMOptions& options) {
+  return unit_kind(options, 0) == engine::kGaussian;
+}
+
+/// Whether chains cool down from independent units, since the data's modes lie far apart.
+inline bool anneals_chains(const DBMOptions& options) {
+  return !options.groups().empty() || has_gaussian_units(options);
+}
+
 inline bool takes_gaps(const DBMOptions& options) {
   return !options.groups().empty() || options.schema().gaps;
 }

@@ -47,7 +47,7 @@ void orthogonal_step(const DBMImpl& model, const at::Tensor& weight, const at::T
   ops::ascend_(weight, step * scale, {}, rate, 0, decay);
   if (normalized) {
     const LayerImpl& below = **std::prev(layer);
-    const ValueRange range = units_of(below)->range();
+    const ValueRange range = units_of(below)->poles();
     ops::keep_input_(weight, below.mean, range.least, range.most, kLeastNormalizedWeight);
   }
 }

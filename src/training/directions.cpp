@@ -56,13 +56,15 @@ void Directions::follow() {
   constexpr int64_t kLongestInterval = 128;
   constexpr int64_t kPasses = 3;
   const int64_t done = loop_.memory.done;
-  if (done == 1) {
-    find(0, with_means(model_, rows_));
+  const bool is_due = done % std::clamp<int64_t>(std::bit_floor(static_cast<uint64_t>(done)) / 4, 1,
+                                                 kLongestInterval) ==
+                      0;
+  // The states of Gaussian units grow as their noise shrinks.
+  if (done == 1 || (is_due && model_.layers[0]->standard)) {
+    find(0, with_means(model_, inference_input(model_, rows_)));
   }
-  if (done % std::clamp<int64_t>(std::bit_floor(static_cast<uint64_t>(done)) / 4, 1,
-                                 kLongestInterval) ==
-      0) {
-    const Tensors values = infer(fold(model_), rows_, kPasses);
+  if (is_due) {
+    const Tensors values = infer(fold(model_), inference_input(model_, rows_), kPasses);
     for (size_t layer = 1; layer < std::max<size_t>(values.size() - 1, 2); ++layer) {
       // A run that has diverged is left to the next check.
       find(layer, values[layer].nan_to_num());

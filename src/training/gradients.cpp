@@ -2,6 +2,7 @@
 
 #include "src/nn/fold.h"
 #include "src/nn/recipe.h"
+#include "src/training/noise.h"
 #include "src/training/shard_gradients.h"
 #include "src/training/statistics.h"
 #include "torch_ops/guards.h"
@@ -76,6 +77,9 @@ std::vector<Gradient> shard_gradients(const DBMImpl& model, const engine::Machin
       return factor[index - 1].defined() ? ascent * factor[index - 1].unsqueeze(1) : ascent;
     });
     add(layer.bias, [&] { return scaled(sums.units[index], factor[index]); });
+    if (layer.standard) {
+      add(layer.standard->log_noise, [&] { return noise_ascent(machine, data, all_rows); });
+    }
     if (layer.norm) {
       add(layer.norm->scale, [&] {
         return model.has_energy() ? scale_ascent(model, index, sums, gain)

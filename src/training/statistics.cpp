@@ -4,6 +4,7 @@
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/training/loop.h"
+#include "src/training/noise.h"
 
 namespace bndbm {
 namespace {
@@ -93,6 +94,10 @@ at::Tensor data_means(const Rows& rows, const at::Tensor& like, Binarize binariz
 
 void start_visible_layer(DBMImpl& model, const Rows& rows, const at::Tensor& weights) {
   LayerImpl& visible = *model.layers[0];
+  if (visible.standard) {
+    start_standardization(*visible.standard, rows, weights, !model.options.image_shape().empty());
+    return;
+  }
   visible.mean.copy_(
       data_means(rows, visible.mean, model.options.binarize(), *units_of(visible), weights));
   if (rules_of(model.options).visible_bias_from_data) {

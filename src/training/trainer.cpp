@@ -13,12 +13,14 @@
 #include "src/training/divergence.h"
 #include "src/training/group_ascent.h"
 #include "src/training/negative_phase.h"
+#include "src/training/noise.h"
 #include "src/training/plan.h"
 #include "src/training/pretraining.h"
 #include "src/training/shard_gradients.h"
 #include "src/training/statistics.h"
 #include "src/training/verdict.h"
 #include "torch_ops/guards.h"
+#include "torch_ops/transfer.h"
 
 namespace bndbm {
 namespace {
@@ -84,7 +86,8 @@ class Trainer::Run {
       return false;
     }
     if (tunes && is_damped(*model_)) {
-      directions_.emplace(*model_, inference_input(*model_, watch.learned(rows)), loop_);
+      directions_.emplace(*model_, sent_to(watch.learned(rows), model_->initialized.device()),
+                          loop_);
     }
     Examiner examiner(model_, watch, trajectory_, rows, given_, loop_.memory.key.fork(kMeasures));
     const bool finished = watch.run(
@@ -267,10 +270,11 @@ class Trainer::Run {
   }
 
   void update(const at::Tensor& rows, const Shard& shard, double rate, double tracking = 1) {
-    learn(rows, shard, tracking, [&](const std::vector<Gradient>& found) {
+    learn(rows, shard, tracking, [&](std::vector<Gradient> found) {
       if (directions_) {
         directions_->follow();
       }
+      ascend_noise(*model_, found, rate * upper_share(given_, options_, *model_));
       ascend(*model_, groups_ ? groups_->ascend(found, rate, loop_) : found,
              {rate, rate * upper_share(given_, options_, *model_)}, loop_,
              directions_ ? &*directions_ : nullptr);

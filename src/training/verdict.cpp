@@ -56,7 +56,9 @@ Examiner::Examiner(DBM model, const Watch& watch, Trajectory& trajectory, const 
       rows_(rows),
       checks_ladder_(options.negative_phase() == NegativePhase::Trajectory) {
   const auto drawn = [&](const at::Tensor& some) {
-    return drawn_input(model_->options, inference_input(*model_, some), key);
+    const at::Tensor& like = model_->layers[0]->bias;
+    return drawn_input(model_->options, inference_input(some, like, model_->options.binarize()),
+                       key);
   };
   held_out_ = drawn(watch.held_out(rows, options.valid()));
   learned_ = drawn(watch.learned(rows));
@@ -69,17 +71,19 @@ LogPartition Examiner::log_partition(const engine::Machine& machine, bool thorou
   }
   LogPartition log_z = thorough ? trajectory_.checked_log_partition(machine, key.fork(0))
                                 : trajectory_.reach(machine, key.fork(0)).log_partition();
-  const double least =
-      mean_field_log_partition(machine, learned_.slice(0, 0, kStarts), key.fork(1));
+  const at::Tensor learned = inference_input(*model_, learned_);
+  const double least = mean_field_log_partition(machine, learned.slice(0, 0, kStarts), key.fork(1));
   if (checks_ladder_ && !thorough) {
-    trajectory_.check(least, learned_, key.fork(2));
+    trajectory_.check(least, learned, key.fork(2));
   }
   log_z.value = std::max(log_z.value, least);
   return log_z;
 }
 
 const at::Tensor& Examiner::column_means() {
-  if (!means_.defined()) {
+  if (model_->layers[0]->standard) {
+    means_ = at::zeros_like(model_->layers[0]->mean);
+  } else if (!means_.defined()) {
     means_ = data_means(rows_, held_out_, model_->options.binarize(),
                         *visible_units(model_->options), watch_.row_weights());
   }
@@ -93,8 +97,10 @@ Figures Examiner::measure(bool thorough, RandomKey key) {
   const engine::Machine machine = fold(*model_);
   const LogPartition log_z = log_partition(machine, thorough, key);
   const auto bound = [&](const at::Tensor& rows) {
-    return machine.bound(infer(machine, rows, model_->options.mean_field_steps())).to(at::kDouble) -
-           log_z.value;
+    const at::Tensor input = inference_input(*model_, rows);
+    const at::Tensor logs =
+        machine.bound(infer(machine, input, model_->options.mean_field_steps()));
+    return in_data_units(*model_, logs.to(at::kDouble), input) - log_z.value;
   };
   return {bound(held_out_), bound(learned_).mean().item<double>(), log_z.error};
 }
@@ -104,14 +110,15 @@ Verdict Examiner::verdict(RandomKey key) {
   constexpr int64_t kRowsWithGaps = 50;
   Verdict verdict = watch_.verdict();
   const engine::Machine machine = fold(*model_);
-  const at::Tensor rows =
-      has_gaps(machine, held_out_) ? held_out_.slice(0, 0, kRowsWithGaps) : held_out_;
-  verdict.independent =
-      watch_.mean(independent_log_probability(*machine.units[0], column_means(), rows));
+  const at::Tensor rows = inference_input(
+      *model_, has_gaps(machine, held_out_) ? held_out_.slice(0, 0, kRowsWithGaps) : held_out_);
+  verdict.independent = watch_.mean(independent_control(*model_, column_means(), rows));
   if (machine.has_energy()) {
     const auto samples = machine.layers() == 2 ? std::nullopt : std::optional(kHiddenSamples);
-    verdict.log_likelihood = watch_.mean(sums_with_gaps(machine, rows, samples, key.fork(0)).rows) -
-                             log_partition(machine, /*thorough=*/true, key.fork(1)).value;
+    verdict.log_likelihood =
+        watch_.mean(in_data_units(*model_, sums_with_gaps(machine, rows, samples, key.fork(0)).rows,
+                                  rows)) -
+        log_partition(machine, /*thorough=*/true, key.fork(1)).value;
   }
   int64_t hidden = 0;
   for (const LayerHealth& layer : health_of(*model_, watch_.learned(rows_))) {

@@ -29,6 +29,7 @@ class Examiner {
   Trajectory& trajectory_;
   const Rows& rows_;
   bool checks_ladder_;
+  // Drawn once, and not yet standardized.
   at::Tensor held_out_;
   at::Tensor learned_;
   at::Tensor means_;

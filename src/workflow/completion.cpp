@@ -2,6 +2,7 @@
 
 #include "src/io/data/table.h"
 #include "src/io/data/writer.h"
+#include "src/io/pictures.h"
 #include "src/io/typed/typed_file.h"
 #include "src/nn/checked.h"
 #include "src/nn/input.h"
@@ -98,7 +99,8 @@ Completed complete_file(const DBM& model, const std::filesystem::path& data,
     return checked::complete(*model, rows, options, RandomKey::from(generator)).cpu();
   };
   if (extension_of(out) == ".png") {
-    write_image_grid(fill(table.data.rows.tensor()), out, model->options.image_shape());
+    write_image_grid(as_shades(*model, fill(table.data.rows.tensor())), out,
+                     model->options.image_shape());
   } else {
     write_filled(table, out, copies, fill);
   }

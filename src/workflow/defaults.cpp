@@ -22,6 +22,9 @@ Options directed_options(const Examples& data, std::vector<int64_t> sizes) {
 }
 
 std::vector<int64_t> default_layers(const Dataset& data) {
+  if (data.schema.gaussian && data.schema.image_shape.empty()) {
+    return {500};
+  }
   if (data.schema.types.empty()) {
     return {500, 100};
   }
@@ -34,7 +37,7 @@ DBMOptions dbm_options_for(const Dataset& data, std::vector<int64_t> hidden, Kin
                            Recipe recipe, NegativePhase phase) {
   DBMOptions options(hidden.empty() ? default_layers(data) : std::move(hidden));
   options.kind(kind).recipe(recipe).schema(data.schema).groups(data.rows.groups());
-  if (!options.groups().empty()) {
+  if (!options.groups().empty() || options.gaussian()) {
     options.binarize(Binarize::None);
   }
   if (kind == Kind::BatchNormalized && phase == NegativePhase::Probabilities &&

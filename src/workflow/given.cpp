@@ -4,6 +4,7 @@
 
 #include "src/io/data/cells.h"
 #include "src/io/typed/codec.h"
+#include "src/nn/layout.h"
 #include "src/nn/schema.h"
 
 namespace bndbm {
@@ -51,9 +52,13 @@ GivenRow given_row(const DBMOptions& model, const SampleOptions::Cells& given) {
     const at::Tensor units = at::full({1, model.sizes()[0]}, NAN, at::kFloat);
     for (const auto& [column, cell] : by_columns(given, schema, model.sizes()[0])) {
       const double value = value_of(cell).value_or(NAN) / schema.scale.value_or(1);
-      TORCH_CHECK_VALUE(value >= 0 && value <= 1, "--given: '", column_name(schema, column),
-                        "' takes a value from 0 to ", schema.scale.value_or(1), ", got '", cell,
-                        "'");
+      const ValueRange range = visible_range(model);
+      TORCH_CHECK_VALUE(value >= range.least && value <= range.most, "--given: '",
+                        column_name(schema, column), "' takes ",
+                        has_gaussian_units(model)
+                            ? "a number"
+                            : c10::str("a value from 0 to ", schema.scale.value_or(1)),
+                        ", got '", cell, "'");
       units[0][static_cast<int64_t>(column)] = value;
     }
     return {units, {}};

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "src/io/data/writer.h"
+#include "src/io/pictures.h"
 #include "src/io/typed/typed_file.h"
 #include "src/nn/checked.h"
 #include "src/nn/fold.h"
@@ -125,7 +126,8 @@ int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
   const bool as_picture = extension_of(out) == ".png";
   const at::Tensor samples = samples_of(model, as_picture, options, generator);
   const Schema schema = sides_of(model).second.schema.value();
-  as_picture ? write_image_grid(samples, out, schema.image_shape)
+  as_picture ? write_image_grid(dbm != nullptr ? as_shades(**dbm, samples) : samples, out,
+                                schema.image_shape)
              : write_table(samples, out, schema);
   return samples.size(0);
 }

@@ -69,5 +69,25 @@ TEST_F(TableProgram, RefusesOptionsThatDoNotFit) {
   expect_refusal("bndbm sample model.pt --given 1=0 --given 1=1 --out rows.csv", 2, "given twice");
 }
 
+TEST_F(TableProgram, TakesRealValuesAsGaussianUnits) {
+  std::string text = "kind,metres,grams\n";
+  for (int row = 0; row < 200; ++row) {
+    text += fmt::format("{},{},{}\n", "ab"[row % 2], -5 + row % 2 * 10 + row % 7 * 0.1,
+                        row < 2 ? "" : std::to_string(1000 + row % 2 * 4000 + row));
+  }
+  (void)folder.write("real.csv", text);
+  const json trained =
+      result_of("train real.csv --visible gaussian --ignore kind --layers 32 --out m.pt");
+  EXPECT_GT(trained["held_out_log_likelihood"], trained["independent_log_likelihood"]);
+  result_of("complete m.pt real.csv --out filled.npy");
+  EXPECT_TRUE(is_close(table("filled.npy").slice(0, 0, 2).select(1, 1),
+                       torch::tensor({1100.0, 5100.0}), 1000));
+  result_of("sample m.pt --given metres=5 --count 100 --steps 200 --out rows.npy");
+  EXPECT_NEAR(table("rows.npy").select(1, 1).median().item<double>(), 5100, 1000);
+  expect_refusal("bndbm train real.csv --types grams=gaussian --out n.pt", 2, "--visible gaussian");
+  expect_refusal("bndbm features m.pt real.csv --binarize threshold --out f.npy", 2,
+                 "does not apply to Gaussian units");
+}
+
 }  // namespace
 }  // namespace bndbm::testing

@@ -63,6 +63,7 @@ std::vector<Learner> learners() {
           machine("tempering", DBMOptions(sizes).kind(Kind::Centered), NegativePhase::Tempering),
           machine("trajectory", sizes, NegativePhase::Trajectory),
           machine("paper", DBMOptions(sizes).recipe(Recipe::Paper), NegativePhase::Persistent),
+          machine("real", DBMOptions(sizes).gaussian(true), NegativePhase::Persistent),
           learner("typed", DBM(dbm_options_for(table, {5, 3})),
                   [=](const DBM& one, TrainOptions options, const at::Generator& generator) {
                     options.negative_phase(train_options_for(table).negative_phase())

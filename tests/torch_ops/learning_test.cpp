@@ -18,6 +18,12 @@ Tensors joined(Tensors first, const Tensors& second) {
   return first;
 }
 
+TEST(Kernels, UniformNumbers) {
+  compare(0, [](Shape shape, Layout layout) -> Tensors {
+    return {ops::uniform(layout(torch::zeros({shape.rows, shape.outputs})), {5, 70})};
+  });
+}
+
 TEST(Kernels, FoldWithAnyLayersNormalizedOrCentered) {
   for (const auto& normalized : std::vector<std::vector<int64_t>>{{}, {3}, {1, 2}}) {
     compare(5e-5, [&](Shape shape, Layout layout) {

@@ -29,6 +29,7 @@ CALLS = {
     "group_softmax": (rand(4, 7), groups),
     "group_draw": (rand(4, 7), groups, 3),
     "group_gibbs": (states, weights, biases, groups, None, 2, False, 3),
+    "_uniform": (rand(4, 7), 3, 1),
     "_fold": (weights, biases, [rand(n) for n in sizes], [2], [rand(3) for _ in range(4)], [0.1]),
     "_centered_product": (states[0], weights[0], biases[1], rand(7), None),
     "_column_means": (states, 4),

@@ -29,6 +29,17 @@ void draw(const DrawCall& call) {
   });
 }
 
+void fill_uniform(int64_t seed, int64_t first_row, Output numbers) {
+  parallel(numbers.rows, numbers.columns, [&](int64_t begin, int64_t end) HWY_ATTR {
+    for (int64_t row = begin; row < end; ++row) {
+      Uniforms uniforms(seed, first_row + row);
+      for (int64_t unit = 0; unit < numbers.columns; unit += kLanes) {
+        store(uniforms.next(), numbers.row(row) + unit, numbers.columns - unit);
+      }
+    }
+  });
+}
+
 // log(1 + e) = 2 atanh(z) with z = e / (2 + e). Here z <= 1/3, so seven terms reach float32.
 HWY_INLINE Floats softplus(Floats signal) {
   const Floats small = exp_minus(hn::Abs(signal));
@@ -86,10 +97,15 @@ HWY_AFTER_NAMESPACE();
 namespace bndbm::ops::cpu {
 
 HWY_EXPORT(draw);
+HWY_EXPORT(fill_uniform);
 HWY_EXPORT(softplus_sum);
 HWY_EXPORT(ascend);
 
 void run_draw(const DrawCall& call) { HWY_DYNAMIC_DISPATCH(draw)(call); }
+
+void run_uniform(int64_t seed, int64_t first_row, Output numbers) {
+  HWY_DYNAMIC_DISPATCH(fill_uniform)(seed, first_row, numbers);
+}
 
 void run_softplus_sum(Input signal, double* sums) {
   HWY_DYNAMIC_DISPATCH(softplus_sum)(signal, sums);

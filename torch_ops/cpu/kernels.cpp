@@ -46,6 +46,15 @@ Tensor draw(const Tensor& input, int64_t seed, int64_t first_row) {
   return states;
 }
 
+Tensor uniform(const Tensor& like, int64_t seed, int64_t first_row) {
+  if (!all_tuned({like})) {
+    return reference::uniform(like, seed, first_row);
+  }
+  Tensor numbers = meta::draw(like, seed, first_row);
+  run_uniform(seed, first_row, output(numbers));
+  return numbers;
+}
+
 Tensor softplus_sum(const Tensor& signal) {
   if (!all_tuned({signal})) {
     return reference::softplus_sum(signal);
@@ -182,6 +191,7 @@ std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, 
 TORCH_LIBRARY_IMPL(bndbm, CPU, library) {
   library.impl("draw", draw<false>);
   library.impl("sigmoid_draw", draw<true>);
+  library.impl("_uniform", uniform);
   library.impl("softplus_sum", softplus_sum);
   library.impl("product", product<run_product>);
   library.impl("margins", margins);

@@ -31,6 +31,8 @@ struct DrawCall {
 };
 void run_draw(const DrawCall& call);
 
+void run_uniform(int64_t seed, int64_t first_row, Output numbers);
+
 /// The count of units in each softmax group of a layer.
 using Groups = std::span<const int64_t>;
 

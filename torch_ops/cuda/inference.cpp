@@ -28,6 +28,16 @@ Tensor group_draw(const Tensor& input, IntArrayRef groups, int64_t seed, int64_t
                         : reference::group_draw(input, groups, seed, first_row);
 }
 
+Tensor uniform(const Tensor& like, int64_t seed, int64_t first_row) {
+  if (!all_fit(like)) {
+    return reference::uniform(like, seed, first_row);
+  }
+  Tensor numbers = meta::draw(like, seed, first_row);
+  const Call call(like);
+  call.run(Uniform{like.numel(), like.size(1), seed, first_row, Call::output(numbers)});
+  return numbers;
+}
+
 Tensor softplus_sum(const Tensor& signal) {
   if (!all_fit(signal)) {
     return reference::softplus_sum(signal);
@@ -220,6 +230,7 @@ TORCH_LIBRARY_IMPL(bndbm, CUDA, library) {
   library.impl("draw", draw<false>);
   library.impl("sigmoid_draw", draw<true>);
   library.impl("group_draw", group_draw);
+  library.impl("_uniform", uniform);
   library.impl("softplus_sum", softplus_sum);
   library.impl("group_softmax", group_softmax);
   library.impl("_note_strays_", note_strays_);

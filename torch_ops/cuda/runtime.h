@@ -14,9 +14,9 @@
 
 namespace bndbm::ops::cuda {
 
-using Job =
-    std::variant<Ascend, Chains, ColumnSums, Contrast, Draw, Fold, KeepInput, LogNormalizers,
-                 MeanField, NoteStrays, OverNorm, Product, Pull, ScaleAscent, Track, Transpose>;
+using Job = std::variant<Ascend, Chains, ColumnSums, Contrast, Draw, Fold, KeepInput,
+                         LogNormalizers, MeanField, NoteStrays, OverNorm, Product, Pull,
+                         ScaleAscent, Track, Transpose, Uniform>;
 
 /// Queues a job on a CUDA stream, without waiting.
 void launch(const Job& job, void* stream);

@@ -92,6 +92,10 @@ Tensor sigmoid_draw(const Tensor& signal, int64_t seed, int64_t first_row) {
   return draw(signal.sigmoid(), seed, first_row);
 }
 
+Tensor uniform(const Tensor& input, int64_t seed, int64_t first_row) {
+  return meta::draw(input, seed, first_row).copy_(uniform_like(input, seed, first_row));
+}
+
 Tensor softplus_sum(const Tensor& signal) {
   meta::softplus_sum(signal);
   return at::softplus(signal, /*beta=*/1, /*threshold=*/40).sum(1, false, at::kDouble);

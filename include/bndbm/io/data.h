@@ -30,6 +30,8 @@ struct ReadOptions {
   /// Kinds for columns, in place of those that their cells suggest. Any makes the table a typed
   /// one.
   TORCH_ARG(ColumnKinds, types);
+  /// Takes all columns as real values, for Gaussian units.
+  TORCH_ARG(bool, gaussian) = false;
   /// Columns to leave out.
   TORCH_ARG(std::vector<std::string>, ignore);
   /// How much each row counts: a column's name, a file with a number for each row, "none", or for

@@ -18,7 +18,7 @@ struct ClassifierOptions {
 };
 
 /// A DBM's mean-field passes as a differentiable network, with a linear layer on its top layer.
-/// It takes rows in [0, 1], and gradients reach them too.
+/// It takes the rows that the DBM takes, and gradients reach them too.
 class BNDBM_API ClassifierImpl : public Freezable<ClassifierImpl> {
  public:
   /// Starts from a copy of the folded weights of `source`. Unnamed classes are "0", "1" and so on.
@@ -52,7 +52,8 @@ class BNDBM_API ClassifierImpl : public Freezable<ClassifierImpl> {
   void add_shortcuts();
 
   ClassifierOptions options;
-  /// The biases by which gaps are inferred, if rows may have any. They do not learn.
+  /// The biases by which gaps are inferred and the standardization of Gaussian units, if it has
+  /// either. They do not learn.
   Layer visible = nullptr;
   /// Registered as `hidden1`, `hidden2` and so on.
   std::vector<Layer> hidden;

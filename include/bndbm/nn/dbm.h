@@ -42,10 +42,11 @@ struct DBMOptions {
   /// Splits the visible layer into softmax groups of so many units. Exactly one unit of a group is
   /// on, but a group of one is a Bernoulli unit. The layer's kind is then "softmax".
   TORCH_ARG(std::vector<int64_t>, groups);
-  /// How files become rows. The two options below are fields of it.
+  /// How files become rows. The three options below are fields of it.
   TORCH_ARG(Schema, schema);
   BNDBM_SCHEMA_ARG(image_shape, schema_.image_shape);
   BNDBM_SCHEMA_ARG(columns, schema_.columns);
+  BNDBM_SCHEMA_ARG(gaussian, schema_.gaussian);
 };
 
 /// Why a model whose `has_energy()` is false has no likelihood.
@@ -57,7 +58,8 @@ struct Reservoir;
 
 /// A deep Boltzmann machine.
 ///
-/// Its methods take rows in [0, 1], [rows, size 0] or images of that many pixels. If it has groups,
+/// Its methods take rows in [0, 1], or any finite ones for Gaussian units, as [rows, size 0] or as
+/// images of that many pixels. If it has groups,
 /// or its schema allows gaps, NaN is a gap, and is inferred. The methods change nothing and build
 /// no graph, so threads can share a model.
 class BNDBM_API DBMImpl : public Freezable<DBMImpl> {

@@ -53,6 +53,37 @@ class BNDBM_API NormalizationImpl : public Freezable<NormalizationImpl> {
 };
 TORCH_MODULE(Normalization);
 
+/// Between a column's values and the states of its Gaussian unit, which have variance 1 given the
+/// hidden layers. Training takes the centre and spread from its first data, and learns the noise.
+class BNDBM_API StandardizationImpl : public Freezable<StandardizationImpl> {
+ public:
+  explicit StandardizationImpl(int64_t units);
+
+  void reset() override;
+  void pretty_print(std::ostream& stream) const override;
+
+  /// Each column's standard deviation given the hidden layers, σ.
+  [[nodiscard]] at::Tensor noise() const;
+
+  /// The states (values - centre) / σ, and the reverse.
+  [[nodiscard]] at::Tensor forward(const at::Tensor& values) const;
+  [[nodiscard]] at::Tensor values_of(const at::Tensor& states) const;
+
+  /// For each row of states, over all that are no gaps: the sum of -log(σ √(2π)), and the
+  /// log-density of the values if each were normal with its column's centre and spread.
+  [[nodiscard]] at::Tensor log_scale(const at::Tensor& states) const;
+  [[nodiscard]] at::Tensor independent_log_density(const at::Tensor& states) const;
+
+  at::Tensor centre;
+  at::Tensor spread;
+  at::Tensor least_noise;
+  at::Tensor log_noise;  ///< log(σ / spread), while σ is above its least.
+
+ private:
+  int64_t units_;
+};
+TORCH_MODULE(Standardization);
+
 struct LayerOptions {
   LayerOptions(int64_t inputs, int64_t units) : inputs_(inputs), units_(units) {}
 
@@ -83,6 +114,7 @@ class BNDBM_API LayerImpl : public Freezable<LayerImpl> {
   at::Tensor bias;    ///< [units].
   at::Tensor mean;    ///< The units' running mean activity: a centered model's offsets.
   Normalization norm = nullptr;
+  Standardization standard = nullptr;  ///< Of Gaussian units.
 };
 TORCH_MODULE(Layer);
 

@@ -6,7 +6,8 @@
 
 namespace bndbm {
 
-/// By default 500, 100, and for typed columns one layer that suits their number. The paper's recipe
+/// By default 500, 100; for typed columns one layer that suits their number; and for a table of
+/// Gaussian units one of 500. The paper's recipe
 /// with `NegativePhase::Probabilities` is its CD-prob variant, which normalizes every hidden layer
 /// and fixes γ.
 BNDBM_API DBMOptions dbm_options_for(const Dataset& data, std::vector<int64_t> hidden = {},

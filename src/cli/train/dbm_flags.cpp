@@ -4,6 +4,7 @@ namespace bndbm::cli {
 namespace {
 
 const Names<bool> kLearningNames{{"learned", true}, {"fixed", false}};
+const Names<bool> kVisibleNames{{"bernoulli", false}, {"gaussian", true}};
 
 }  // namespace
 
@@ -11,6 +12,8 @@ void DbmFlags::declare(Arguments& arguments, TrainOptions& training) {
   arguments.texts("--types", types_,
                   "NAME=KIND,...: binary, category or number, in place of the inferred kind",
                   /*one_each=*/true);
+  arguments.choice("--visible", is_gaussian_, kVisibleNames,
+                   "gaussian takes any real values, and standardizes them");
   arguments.texts("--ignore", ignored_, "NAME,...: columns to leave out", /*one_each=*/true);
   arguments.text(
       "--weights", weights,
@@ -47,11 +50,15 @@ void DbmFlags::declare(Arguments& arguments, TrainOptions& training) {
 Dataset DbmFlags::read(const std::string& path, ReadOptions options) const {
   for (auto [name, kind] : split_at_equals("--types", split_at_commas(types_))) {
     std::ranges::transform(kind, kind.begin(), [](unsigned char c) { return std::tolower(c); });
+    require_usage(kind != "gaussian",
+                  "--types: Gaussian units take all columns or none; pass --visible gaussian, and "
+                  "--ignore for the columns of text");
     require_usage(kColumnKindNames.contains(kind),
                   "--types: expected binary, category or number, got '" + kind + "'");
     options.types()[name] = kColumnKindNames.at(kind);
   }
-  return read_training_data(path, options.ignore(split_at_commas(ignored_)).weights(weights));
+  return read_training_data(
+      path, options.gaussian(is_gaussian_).ignore(split_at_commas(ignored_)).weights(weights));
 }
 
 DBMOptions DbmFlags::options_for(const Dataset& data, const std::vector<int64_t>& hidden, Kind kind,

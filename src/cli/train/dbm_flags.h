@@ -20,6 +20,7 @@ class DbmFlags {
   std::optional<std::string> pictures;
 
  private:
+  bool is_gaussian_ = false;
   std::vector<std::string> types_;
   std::vector<std::string> ignored_;
   DBMOptions model_{std::vector<int64_t>()};

@@ -137,9 +137,9 @@ class Train : public Command {
     if (!init_) {
       return std::nullopt;
     }
-    for (const std::string name :
-         {"--model", "--layers", "--recipe", "--normalize", "--gamma", "--beta", "--weight-std",
-          "--mean-field-steps", "--types", "--ignore", "--width", "--pretrain-epochs"}) {
+    for (const std::string name : {"--model", "--layers", "--recipe", "--normalize", "--gamma",
+                                   "--beta", "--weight-std", "--mean-field-steps", "--types",
+                                   "--visible", "--ignore", "--width", "--pretrain-epochs"}) {
       require_usage(!arguments_->has(name),
                     name + " is settled by the model of --init; leave it out");
     }

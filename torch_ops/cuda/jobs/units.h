@@ -99,6 +99,27 @@ struct Draw {
   float* states;
 };
 
+/// `ops::uniform`.
+struct Uniform {
+  static constexpr int kThreads = kChunk;
+  [[nodiscard]] int64_t blocks() const { return pieces(size, kChunk); }
+  static size_t shared_bytes() { return 0; }
+
+  template <typename Block>
+  BNDBM_DEVICE void run(Block& block) const {
+    each_in_chunk(block, block.index, size, [&](int64_t item) {
+      numbers[item] =
+          element::uniform(element::row_key(seed, first_row + item / units), item % units);
+    });
+  }
+
+  int64_t size;
+  int64_t units;
+  int64_t seed;
+  int64_t first_row;
+  float* numbers;
+};
+
 /// `ops::softplus_sum` and, with a place for the means, `ops::group_softmax`.
 struct LogNormalizers {
   static constexpr int kThreads = 512;
