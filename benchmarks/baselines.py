@@ -85,6 +85,20 @@ class EagerDbm:
         self.visible_bias.addmv_(self.lower, drift)
 
 
+def eager_filters() -> Work:
+    """Pooled features of 400 filters on the normalized 6 x 6 patches of 200 colour images."""
+    images, weight, bias = torch.rand(200, 3, 32, 32), torch.randn(400, 108), torch.zeros(400, 1)
+
+    def features(some: Tensor) -> Tensor:
+        columns = torch.nn.functional.unfold(some, 6)
+        columns -= columns.mean(1, keepdim=True)
+        columns *= columns.square().mean(1, keepdim=True).add_(1e-4).rsqrt_()
+        maps = weight.matmul(columns).add_(bias).sigmoid_().view(-1, 400, 27, 27)
+        return torch.nn.functional.avg_pool2d(maps, 9).sqrt_()
+
+    return lambda: [features(some) for some in images.split(10)]
+
+
 def after_one_epoch(step: Callable[[Any], object], rows: Tensor) -> Work:
     """Trains for an epoch, and returns a function that takes one more step."""
     batches = torch.split(rows, BATCH)

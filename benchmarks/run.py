@@ -107,6 +107,7 @@ def main() -> None:
     works = {
         "eager_step": baselines.after_one_epoch(eager.step, rows),
         "eager_features": lambda: eager.features(rows[:10000]),
+        "eager_filters": baselines.eager_filters(),
         "rbms": baselines.rbms_step(rows),
         "scikit_learn": baselines.scikit_learn_step(rows),
     }
@@ -120,6 +121,8 @@ def main() -> None:
     eager_rows = [
         ("Eager PyTorch over BNDBM step", ms["eager_step"], ms["step"]),
         ("Eager PyTorch over features of 10,000 rows", ms["eager_features"], ms["features"]),
+        ("Eager PyTorch over 400 filters on 200 images", ms["eager_filters"], ms["filters"]),
+        ("Two layers of 400 filters over one", ms["two_layers_of_filters"], ms["filters"]),
     ]
     print_table("comparison | first, ms | second, ms", eager_rows + cpu_rows(ms))
     print_against_reference(ms)

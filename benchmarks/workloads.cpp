@@ -107,6 +107,25 @@ void add_dense_product() {
       ->Unit(benchmark::kMillisecond);
 }
 
+// On 200 colour images of 32 x 32 pixels. The time does not depend on their values.
+void add_filters(const std::string& name, const std::vector<int64_t>& filters,
+                 torch::Device device) {
+  benchmark::RegisterBenchmark(
+      name.c_str(),
+      [=](benchmark::State& state) {
+        at::set_num_threads(2);
+        bndbm::ConvDBM model(bndbm::ConvOptions(3, 6).filters(filters));
+        model->to(device);
+        const torch::Tensor images = torch::rand({200, 3, 32, 32}, device);
+        while (state.KeepRunning()) {
+          benchmark::DoNotOptimize(model->forward(images)[0][0].item<float>());
+        }
+      })
+      ->MinTime(0.15)
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
 void add_all(const torch::Tensor& grey) {
   const torch::Tensor binary = (grey > 0.5).to(torch::kFloat);
   const auto subject = [&](DBMOptions model, const TrainOptions& training = {},
@@ -138,6 +157,8 @@ void add_all(const torch::Tensor& grey) {
       subject(DBMOptions({4096, 2048, 1024}), TrainOptions().learning_rate(0.02),
               (large.flatten(1) > 0.5).to(torch::kFloat)),
       both);
+  add_filters("filters", {400}, grey.device());
+  add_filters("two_layers_of_filters", {400, 400}, grey.device());
   add_dense_product();
 }
 

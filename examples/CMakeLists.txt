@@ -14,6 +14,11 @@ bndbm_add_example(bayesian_network)
 bndbm_add_example(sigmoid_belief_network)
 bndbm_add_example(gaussian_network)
 
+# The tests give it a folder.
+add_executable(photographs photographs.cpp)
+bndbm_configure_glue(photographs)
+target_link_libraries(photographs PRIVATE bndbm::bndbm)
+
 # It links LibTorch and not this library. The tests compare its output with ours.
 add_executable(load_with_libtorch load_with_libtorch.cpp)
 bndbm_configure_glue(load_with_libtorch)

@@ -13,7 +13,7 @@ source scripts/common.sh
 data=({train,t10k}-{images-idx3,labels-idx1}-ubyte.gz)
 
 if [[ ${1:-} == pack ]]; then
-  conda_prefix gpu benchmark cli11 fmt gmock gtest libhwy libpng nlohmann_json zlib
+  conda_prefix gpu benchmark cli11 fmt gmock gtest libhwy libjpeg-turbo libpng nlohmann_json zlib
   tar -czf gpu-deps.tar.gz --exclude='lib*san.so*' --exclude='libgomp*' -C "$cache/gpu" include lib share \
     -C "$(scripts/get_fashion_mnist.sh)" "${data[@]}"
   du -h gpu-deps.tar.gz

@@ -25,8 +25,8 @@ if [[ -n ${LIBTORCH:-} ]]; then
   libtorch=$(realpath "$LIBTORCH")
 elif [[ -n $conda_tool ]]; then
   conda_prefix conda "libtorch=$torch_version.*=cpu*" "pytorch=$torch_version.*=cpu*" python=3.12 \
-    benchmark ccache cli11 cmake fmt gmock gtest libhwy libjpeg-turbo libpng ninja nlohmann_json pillow \
-    pip safetensors scikit-learn zlib
+    benchmark ccache cli11 cmake fmt gmock gtest libhwy libjpeg-turbo libpng ninja nlohmann_json \
+    pillow pip safetensors scikit-learn zlib
   libtorch=$cache/conda
   tools=$libtorch/bin
 else

@@ -5,23 +5,24 @@ include(GoogleTest)
 add_executable(bndbm_tests)
 bndbm_configure_glue(bndbm_tests)
 bndbm_add_folder(bndbm_tests support learners main oracle process support)
-bndbm_add_folder(bndbm_tests torch_ops element_test kernels_test learning_test)
+bndbm_add_folder(bndbm_tests torch_ops element_test filters_test kernels_test learning_test)
 bndbm_add_folder(bndbm_tests devices host_settings_test training_test)
 bndbm_add_folder(bndbm_tests engine gaussian_test groups_test ladder_test spins_test)
 bndbm_add_folder(bndbm_tests inference energy_test partition_test)
-bndbm_add_folder(bndbm_tests nn classifier_test complete_test dbm_test)
+bndbm_add_folder(bndbm_tests nn classifier_test complete_test conv_test dbm_test)
 bndbm_add_folder(bndbm_tests training
-  checkpoint_test finetune_test gradients_test group_test trainer_test trajectory_test tuning_test)
+  checkpoint_test conv_test finetune_test gradients_test group_test trainer_test trajectory_test
+  tuning_test)
 bndbm_add_folder(bndbm_tests measures measures_test)
 bndbm_add_folder(bndbm_tests directed bayes_test gaussian_test sbn_test)
 bndbm_add_folder(bndbm_tests io
-  bif_test damage_test data_test formats_test fuzz_test model_test typed_test)
+  bif_test damage_test data_test formats_test fuzz_test images_test model_test typed_test)
 bndbm_add_folder(bndbm_tests workflow alignments_test labels_test rows_test scale_test search_test
   tables_test)
 bndbm_add_folder(bndbm_tests compatibility fixtures_test)
 if(BNDBM_BUILD_PROGRAM)
-  bndbm_add_folder(bndbm_tests cli classify_test device_test directed_test interruption_test program_test
-    streams_test tables_test tuning_test)
+  bndbm_add_folder(bndbm_tests cli classify_test device_test directed_test images_test
+    interruption_test program_test streams_test tables_test tuning_test)
   add_dependencies(bndbm_tests bndbm_program)
   if(Python3_FOUND)
     add_test(NAME Docs.MatchTheCode
@@ -33,7 +34,7 @@ endif()
 if(NOT BNDBM_CUDA)
   add_subdirectory(stand_in)
 endif()
-add_dependencies(bndbm_tests bndbm load_with_libtorch)
+add_dependencies(bndbm_tests bndbm load_with_libtorch photographs)
 target_link_libraries(bndbm_tests PRIVATE ${BNDBM_PARTS} GTest::gmock hwy::hwy ZLIB::ZLIB PNG::PNG)
 target_compile_definitions(bndbm_tests PRIVATE
   HWY_DISABLED_TARGETS=${BNDBM_DISABLED_TARGETS}

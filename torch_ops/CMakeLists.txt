@@ -1,8 +1,8 @@
 add_library(bndbm_ops OBJECT
-  cpu/kernels.cpp cpu/workspace.cpp cpu/elementwise.cpp cpu/gibbs.cpp cpu/groups.cpp
-  cpu/margins.cpp cpu/mean_field.cpp cpu/product.cpp)
-bndbm_add_folder(bndbm_ops . ops schemas meta/kernels meta/learning reference/kernels
-  reference/learning)
+  cpu/kernels.cpp cpu/workspace.cpp cpu/elementwise.cpp cpu/filters.cpp cpu/gibbs.cpp
+  cpu/groups.cpp cpu/margins.cpp cpu/mean_field.cpp cpu/product.cpp)
+bndbm_add_folder(bndbm_ops . ops schemas meta/kernels meta/learning reference/filters
+  reference/kernels reference/learning)
 bndbm_configure(bndbm_ops)
 target_link_libraries(bndbm_ops PRIVATE hwy::hwy)
 # A project that takes this one in may have no build type, and unoptimized kernels are of no use.

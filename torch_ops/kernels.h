@@ -82,6 +82,8 @@ void note_strays_(const Tensor& note, const Tensor& rows, IntArrayRef groups, do
 std::tuple<Tensors, Tensor> anneal(TensorList states, TensorList weights, TensorList biases,
                                    TensorList bases, IntArrayRef groups, const Tensor& betas,
                                    int64_t first_sweep, int64_t seed, int64_t first_row);
+Tensors filter_and_pool(const Tensor& maps, const Tensor& weight, const Tensor& bias, int64_t side,
+                        std::optional<double> floor, TensorList downs, TensorList acrosses);
 }  // namespace meta
 
 namespace reference {
@@ -110,6 +112,7 @@ decltype(meta::orthogonalize) orthogonalize;
 decltype(meta::keep_input_) keep_input_;
 decltype(meta::note_strays_) note_strays_;
 decltype(meta::anneal) anneal;
+decltype(meta::filter_and_pool) filter_and_pool;
 }  // namespace reference
 
 }  // namespace bndbm::ops

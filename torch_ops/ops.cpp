@@ -1,10 +1,12 @@
-// The functions of ops.h, groups.h and learning.h, which call the ops through the dispatcher.
+// The functions of ops.h, filters.h, groups.h and learning.h, which call ops through the
+// dispatcher.
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include <mutex>
 
 #include "torch_ops/element.h"
+#include "torch_ops/filters.h"
 #include "torch_ops/groups.h"
 #include "torch_ops/kernels.h"
 #include "torch_ops/learning.h"
@@ -216,6 +218,18 @@ std::tuple<Tensors, Tensor> anneal(TensorList states, TensorList weights, Tensor
   static const auto op = find<decltype(meta::anneal)>("bndbm::_anneal");
   return op.call(states, weights, biases, bases, groups, betas, first_sweep, key.seed,
                  key.first_row);
+}
+
+Tensors filter_and_pool(const Tensor& maps, const Tensor& weight, const Tensor& bias, int64_t side,
+                        std::optional<double> floor, const std::vector<Pooling>& poolings) {
+  static const auto op = find<decltype(meta::filter_and_pool)>("bndbm::_filter_and_pool");
+  const Tensors downs = c10::fmap(poolings, [](const Pooling& one) { return one.down; });
+  const Tensors acrosses = c10::fmap(poolings, [](const Pooling& one) { return one.across; });
+  const bool builds_graph =
+      at::GradMode::is_enabled() &&
+      (maps.requires_grad() || weight.requires_grad() || bias.requires_grad());
+  return builds_graph ? reference::filter_and_pool(maps, weight, bias, side, floor, downs, acrosses)
+                      : op.call(maps, weight, bias, side, floor, downs, acrosses);
 }
 
 }  // namespace ops

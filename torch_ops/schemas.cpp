@@ -164,6 +164,10 @@ void define_own_ops(torch::Library& library) {
          "int[] groups, Tensor betas, int first_sweep, int seed, int first_row) "
          "-> (Tensor[], Tensor)",
          meta::anneal, reference::anneal);
+  define(library,
+         "_filter_and_pool(Tensor maps, Tensor weight, Tensor bias, int side, float? floor, "
+         "Tensor[] downs, Tensor[] acrosses) -> Tensor[]",
+         meta::filter_and_pool, reference::filter_and_pool);
 }
 
 }  // namespace

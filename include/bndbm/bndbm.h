@@ -20,11 +20,14 @@
 #include <bndbm/nn/classes.h>
 #include <bndbm/nn/classifier.h>
 #include <bndbm/nn/complete.h>
+#include <bndbm/nn/conv.h>
 #include <bndbm/nn/dbm.h>
+#include <bndbm/nn/images.h>
 #include <bndbm/nn/layer.h>
 #include <bndbm/nn/rows.h>
 #include <bndbm/ops.h>
 #include <bndbm/schema.h>
+#include <bndbm/training/conv.h>
 #include <bndbm/training/finetune.h>
 #include <bndbm/training/gradients.h>
 #include <bndbm/training/trainer.h>

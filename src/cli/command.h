@@ -61,7 +61,7 @@ Targets targets_named(const std::optional<std::string>& argument);
 constexpr const char* kTargetsHelp =
     "What a conditional model predicts: a file, or names of DATA's columns";
 constexpr const char* kLayerHelp =
-    "top (default), all, or a layer's number, from 1 beside the data";
+    "top, all, or a layer's number, from 1 beside the data (default: top, or all with --patch)";
 
 /// The labels of `data`: its label column if the argument is "-", else those in that file.
 std::vector<std::string> labels_named(const std::string& argument, const Dataset& data,

@@ -19,7 +19,7 @@ class Features : public Command {
     check_output(out_, {model_, data_});
     const AnyModel model = load_any(model_, device, binarize_);
     const Dataset data = announced(read_inputs(model, data_, reading_));
-    const int64_t columns = write_features(model, data, out_, layer_.value_or("top"), ids_);
+    const int64_t columns = write_features(model, data, out_, layer_, ids_);
     return {{"out", out_}, {"rows", data.rows.size()}, {"columns", columns}};
   }
 

@@ -35,6 +35,7 @@ void add_announced(Json& result) {
                                    {"blank_lines", report.blank_lines},
                                    {"empty_rows", report.empty_rows},
                                    {"unlabelled_rows", report.unlabelled_rows},
+                                   {"stray_files", report.stray_files},
                                    {"columns", report.ignored_columns}});
     }
     for (const std::string& warning : report.warnings) {

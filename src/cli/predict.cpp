@@ -10,8 +10,9 @@ class Predict : public Command {
     arguments.required("DATA", data_, "The rows to classify");
     arguments.output(out_, {".csv", ".npy"},
                      "Each class's probability, and in CSV the best label first");
-    arguments.text("--labels", labels_,
-                   "The true labels, for the accuracy and the confusion matrix");
+    arguments.text(
+        "--labels", labels_,
+        "The true labels, or - for subfolders, for the accuracy and the confusion matrix");
     arguments.flag("--ids", ids_, "Number the rows if they have no ids");
     arguments.binarize(binarize_);
     arguments.reading(reading_);
@@ -20,10 +21,20 @@ class Predict : public Command {
 
   Json run(at::Device device) override {
     check_output(out_, {model_, data_, labels_.value_or(data_)});
-    const auto model = model_as<Classifier>(load_any(model_, device, binarize_), model_);
-    const std::vector<std::string>& classes = model->options.classes();
+    const AnyModel model = load_any(model_, device, binarize_);
+    if (!std::holds_alternative<ConvClassifier>(model)) {
+      model_as<Classifier>(model, model_);
+    }
+    const std::vector<std::string>& classes = classes_in(model);
     const Dataset data = announced(read_inputs(model, data_, reading_));
-    const bool has_labels = labels_ || !classes_of(data.labels).empty();
+    // Subfolders may be there for any reason, so they are labels only if they all name classes.
+    const std::vector<std::string> found = classes_of(data.labels);
+    const auto is_class = [&](const std::string& name) {
+      return std::ranges::count(classes, name) > 0;
+    };
+    const bool has_labels =
+        labels_ ||
+        (!found.empty() && (reading_.label_column() || std::ranges::all_of(found, is_class)));
     const at::Tensor truth =
         has_labels ? class_numbers(labels_named(labels_.value_or("-"), data, reading_), classes)
                    : at::Tensor();

@@ -8,7 +8,8 @@ class Probe : public Command {
   void declare(Arguments& arguments) override {
     arguments.required("MODEL", model_, "A saved model");
     arguments.required("TRAIN", train_, "The rows that the regression is fitted on");
-    arguments.required("TRAIN_LABELS", train_labels_, "Their labels, or - for --label-column");
+    arguments.required("TRAIN_LABELS", train_labels_,
+                       "Their labels, or - for subfolders or --label-column");
     arguments.required("TEST", test_, "The rows that it is scored on");
     arguments.required("TEST_LABELS", test_labels_, "Their labels, or -");
     arguments.text("--layer", layer_, kLayerHelp);
@@ -19,15 +20,20 @@ class Probe : public Command {
   }
 
   Json run(at::Device device) override {
-    const auto model = model_as<DBM>(load_any(model_, device, binarize_), model_);
+    const AnyModel model = load_any(model_, device, binarize_);
+    const auto* conv = std::get_if<ConvDBM>(&model);
+    const DBM dense = conv != nullptr ? nullptr : model_as<DBM>(model, model_);
     const Dataset train = announced(read_inputs(model, train_, reading_));
     const Dataset test = announced(read_inputs(model, test_, reading_));
-    const auto options = ProbeOptions().layer(layer_.value_or("top")).controls(!no_controls_);
+    const auto options = ProbeOptions().layer(layer_).controls(!no_controls_);
+    const auto learned = labels_named(train_labels_, train, reading_);
+    const auto tested = labels_named(test_labels_, test, reading_);
     const ProbeResult found =
-        probe_layer(model, train.rows, labels_named(train_labels_, train, reading_), test.rows,
-                    labels_named(test_labels_, test, reading_), options);
-    Json result{
-        {"layer", options.layer()}, {"classes", found.classes}, {"accuracy", found.accuracy}};
+        conv != nullptr ? probe_layer(*conv, train.images, learned, test.images, tested, options)
+                        : probe_layer(dense, train.rows, learned, test.rows, tested, options);
+    Json result{{"layer", layer_.value_or(default_layer(model))},
+                {"classes", found.classes},
+                {"accuracy", found.accuracy}};
     if (!no_controls_) {
       result["untrained_accuracy"] = found.untrained_accuracy.value();
       result["raw_accuracy"] = found.raw_accuracy.value();

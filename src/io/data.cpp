@@ -6,6 +6,8 @@
 #include "src/io/data/limits.h"
 #include "src/io/data/table.h"
 #include "src/io/data/weights.h"
+#include "src/io/images/folder.h"
+#include "src/io/images/pixels.h"
 #include "src/io/typed/typed_file.h"
 #include "src/nn/input.h"
 
@@ -15,7 +17,6 @@ namespace {
 Dataset values_with_gaps(const Bytes& file, ReadOptions options) {
   const ValueRange range = options.gaussian() ? ValueRange::finite() : ValueRange();
   Dataset data = parse_table(file, options.range(range.with_gaps()), Reading::Values).data;
-  data.schema.gaussian = options.gaussian();
   const at::Tensor& values = data.rows.stored();
   data.schema.gaps = values.is_floating_point() && std::isnan(values.max().item<double>());
   return data;
@@ -62,14 +63,29 @@ std::unique_ptr<TypedFile> read_typed_file(const std::filesystem::path& path,
 
 Dataset read_data(const std::filesystem::path& path, const ReadOptions& options) {
   const bool is_typed = options.schema() && !options.schema()->types.empty();
+  if (!is_typed && holds_image_files(path)) {
+    return as_rows_of_pixels(read_image_files(path, options), options);
+  }
   return is_typed ? std::move(read_typed_file(path, options)->data)
                   : read_table(path, options, Reading::Values).data;
 }
 
 Dataset read_training_data(const std::filesystem::path& path, const ReadOptions& options) {
-  Dataset data =
-      about_file(path, [&] { return training_data(read_file(path, data_limits()), options); });
+  Dataset data = holds_image_files(path) ? read_data(path, options) : about_file(path, [&] {
+    return training_data(read_file(path, data_limits()), options);
+  });
+  data.schema.gaussian = options.gaussian();
   data.report.file = path.string();
+  check_no_labels(data, options);
+  add_weights(data, options);
+  return data;
+}
+
+Dataset read_images(const std::filesystem::path& path, const ReadOptions& options) {
+  Dataset data = holds_image_files(path)
+                     ? read_image_files(path, options)
+                     : as_pictures(read_table(path, ReadOptions(options).range(ValueRange()),
+                                              Reading::Values));
   check_no_labels(data, options);
   add_weights(data, options);
   return data;

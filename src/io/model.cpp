@@ -4,6 +4,8 @@
 #include "src/directed/description.h"
 #include "src/io/script_source.h"
 #include "src/io/torchscript.h"
+#include "src/nn/conv/description.h"
+#include "src/nn/conv/geometry.h"
 #include "src/nn/description.h"
 #include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
@@ -13,8 +15,9 @@
 namespace bndbm {
 namespace {
 
-constexpr std::array kModelKinds{"a Boltzmann machine", "a classifier", "a sigmoid belief network",
-                                 "a Gaussian network"};
+constexpr std::array kModelKinds{"a Boltzmann machine",      "a classifier",
+                                 "a sigmoid belief network", "a Gaussian network",
+                                 "a convolutional model",    "a convolutional classifier"};
 
 Stored stored_form(const DBMImpl& model) { return store_with_reservoir(model); }
 Stored stored_form(const auto& model) { return store(model, describe(model)); }
@@ -41,8 +44,9 @@ void check_statistics(const LayerImpl& layer, const std::string& name) {
 
 // `chain` are sizes with a weight between each two. A file must not be able to describe, and so
 // have us allocate, far more than it holds.
-template <typename Model, typename Options>
-Model restored(const Stored& stored, const Options& options, const std::vector<int64_t>& chain) {
+template <typename Model, typename Options, typename... More>
+Model restored(const Stored& stored, const Options& options, const std::vector<int64_t>& chain,
+               const More&... more) {
   double room = 0;
   for (const auto& [name, tensor] : stored.tensors) {
     room += static_cast<double>(tensor.numel());
@@ -52,12 +56,12 @@ Model restored(const Stored& stored, const Options& options, const std::vector<i
   }
   TORCH_CHECK(room >= 0 && !stored.tensors.empty() && chain.size() <= 3 * stored.tensors.size() + 2,
               kDamaged, "its tensors are too few for the sizes that it gives");
-  Model model(options);
+  Model model(options, more...);
   const at::ScalarType dtype = stored.tensors.begin()->second.scalar_type();
   TORCH_CHECK(at::isFloatingType(dtype), kDamaged, "its tensors are not floating-point");
   model->to(dtype);
   fill(*model, stored);
-  for (const auto& part : model->named_children()) {
+  for (const auto& part : model->named_modules("", /*include_self=*/false)) {
     if (const LayerImpl* layer = part.value()->template as<Layer>()) {
       check_statistics(*layer, part.key());
     }
@@ -85,6 +89,17 @@ AnyModel restore_model(const Stored& stored, const ParsedJson& description) {
     std::vector<int64_t> chain = options.sizes();
     chain.insert(chain.begin(), options.inputs());
     return restored<SBN>(stored, options, chain);
+  }
+  if (type == "ConvDBM") {
+    const ConvOptions options = conv_options(description);
+    const int64_t values = conv::patch_values(options);
+    return restored<ConvDBM>(stored, options, {values, values, options.filters()[0]});
+  }
+  if (type == "ConvClassifier") {
+    const ConvOptions options = conv_options(description);
+    const auto classes = description.at("classes").get<std::vector<std::string>>();
+    return restored<ConvClassifier>(stored, options,
+                                    {conv::count_features(options), std::ssize(classes)}, classes);
   }
   TORCH_CHECK(type != "checkpoint",
               "this is a checkpoint and not a model; finish its run with --resume");
@@ -121,6 +136,12 @@ void save(const Classifier& model, const std::filesystem::path& path) {
   save_model(*model, path, model->options.classes());
 }
 
+void save(const ConvDBM& model, const std::filesystem::path& path) { save_model(*model, path); }
+
+void save(const ConvClassifier& model, const std::filesystem::path& path) {
+  save_model(*model, path, model->classes);
+}
+
 void save(const GaussianNetwork& model, const std::filesystem::path& path) {
   TORCH_CHECK(model->options,
               "save: a network of your own modules cannot become TorchScript; "
@@ -132,19 +153,18 @@ AnyModel load_any(const std::filesystem::path& path, at::Device device,
                   std::optional<Binarize> binarize) {
   AnyModel model = read_model(path).first;
   if (binarize) {
-    const DBM* dbm = std::get_if<DBM>(&model);
-    const Classifier* classifier = std::get_if<Classifier>(&model);
-    TORCH_CHECK_VALUE(
-        binarize == Binarize::None ||
-            !((dbm != nullptr && has_gaussian_units((*dbm)->options)) ||
-              (classifier != nullptr && has_gaussian_units((*classifier)->options.body()))),
-        "--binarize does not apply to Gaussian units");
-    std::visit(c10::overloaded([&](Classifier& one) { one->options.body().binarize(*binarize); },
-                               [&](GaussianNetwork&) {
-                                 TORCH_CHECK_VALUE(
-                                     false, "--binarize does not apply to a Gaussian network");
-                               },
-                               [&](auto& one) { one->options.binarize(*binarize); }),
+    const auto set = [&](DBMOptions& options) {
+      TORCH_CHECK_VALUE(binarize == Binarize::None || !has_gaussian_units(options),
+                        "--binarize does not apply to Gaussian units");
+      options.binarize(*binarize);
+    };
+    std::visit(c10::overloaded([&](DBM& one) { set(one->options); },
+                               [&](Classifier& one) { set(one->options.body()); },
+                               [&](SBN& one) { one->options.binarize(*binarize); },
+                               [&](auto&) {
+                                 TORCH_CHECK_VALUE(false, "--binarize does not apply to ",
+                                                   kind_of(model));
+                               }),
                model);
   }
   std::visit([&](auto& one) { one->to(device); }, model);
@@ -166,11 +186,26 @@ std::string describe_file(const std::filesystem::path& path) {
 
 const char* kind_of(const AnyModel& model) { return kModelKinds.at(model.index()); }
 
+const std::vector<std::string>& classes_in(const AnyModel& model) {
+  const auto* dense = std::get_if<Classifier>(&model);
+  TORCH_CHECK(dense != nullptr || std::holds_alternative<ConvClassifier>(model),
+              "expected a classifier, but it holds ", kind_of(model));
+  return dense != nullptr ? (*dense)->options.classes() : std::get<ConvClassifier>(model)->classes;
+}
+
 DBM load(const std::filesystem::path& path) { return model_as<DBM>(load_any(path), path); }
 SBN load_sbn(const std::filesystem::path& path) { return model_as<SBN>(load_any(path), path); }
 
 Classifier load_classifier(const std::filesystem::path& path) {
   return model_as<Classifier>(load_any(path), path);
+}
+
+ConvDBM load_conv(const std::filesystem::path& path) {
+  return model_as<ConvDBM>(load_any(path), path);
+}
+
+ConvClassifier load_conv_classifier(const std::filesystem::path& path) {
+  return model_as<ConvClassifier>(load_any(path), path);
 }
 
 GaussianNetwork load_gaussian(const std::filesystem::path& path) {

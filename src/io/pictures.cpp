@@ -3,30 +3,13 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <bndbm/io/data.h>
 #include <bndbm/measures/couplings.h>
-#include <png.h>
 
+#include "src/io/images/formats.h"
+#include "src/nn/conv/inference.h"
 #include "src/nn/input.h"
 #include "src/storage/file.h"
 
 namespace bndbm {
-namespace {
-
-std::string encode_png(const at::Tensor& grey) {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.height = grey.size(0);
-  image.width = grey.size(1);
-  image.format = PNG_FORMAT_GRAY;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string bytes(size, '\0');
-  TORCH_CHECK(
-      png_image_write_to_memory(&image, bytes.data(), &size, 0, grey.const_data_ptr(), 0, nullptr),
-      "cannot encode the picture: ", image.message);
-  bytes.resize(size);
-  return bytes;
-}
-
-}  // namespace
 
 std::vector<int64_t> picture_shape(int64_t pixels, const std::vector<int64_t>& known) {
   const int64_t side = std::lround(std::sqrt(pixels));
@@ -37,19 +20,23 @@ std::string format_png_grid(const at::Tensor& rows, const std::vector<int64_t>& 
   TORCH_CHECK(rows.dim() == 2 && rows.numel() > 0, "expected images as [rows, pixels], got ",
               rows.sizes());
   const std::vector<int64_t> shape = picture_shape(rows.size(1), image_shape);
-  TORCH_CHECK(shape.size() == 2 && shape[0] * shape[1] == rows.size(1), "rows of ", rows.size(1),
+  const int64_t channels = shape.size() == 3 && shape[2] == 3 ? 3 : 1;
+  TORCH_CHECK(std::ssize(shape) == (channels == 3 ? 3 : 2) &&
+                  shape[0] * shape[1] * channels == rows.size(1),
+              "rows of ", rows.size(1),
               " values are not pictures of a known shape; write .npy or .csv instead");
   constexpr double kBorderGrey = 0.25;
   const int64_t count = rows.size(0);
   const auto across = static_cast<int64_t>(std::ceil(std::sqrt(count)));
   const int64_t down = (count - 1) / across + 1;
   const at::Tensor images =
-      rows.detach().to(at::kCPU, at::kFloat).reshape({count, shape[0], shape[1]});
+      rows.detach().to(at::kCPU, at::kFloat).reshape({count, shape[0], shape[1], channels});
   const at::Tensor tiles =
-      at::constant_pad_nd(images, {0, 1, 0, 1, 0, across * down - count}, kBorderGrey)
-          .view({down, across, shape[0] + 1, shape[1] + 1});
-  const at::Tensor grid = at::constant_pad_nd(
-      tiles.permute({0, 2, 1, 3}).reshape({down * (shape[0] + 1), -1}), {1, 0, 1, 0}, kBorderGrey);
+      at::constant_pad_nd(images, {0, 0, 0, 1, 0, 1, 0, across * down - count}, kBorderGrey)
+          .view({down, across, shape[0] + 1, shape[1] + 1, channels});
+  const at::Tensor grid =
+      at::constant_pad_nd(tiles.transpose(1, 2).reshape({down * (shape[0] + 1), -1, channels}),
+                          {0, 0, 1, 0, 1, 0}, kBorderGrey);
   return encode_png(grid.clamp(0, 1).mul(255).round().to(at::kByte).contiguous());
 }
 
@@ -84,6 +71,18 @@ std::vector<Picture> model_pictures(const DBM& model, const at::Tensor& rows) {
            format_png_grid(filters, shape)},
           {"reconstructions", "Training rows, each beside its reconstruction",
            format_png_grid(as_shades(*model, pairs), shape)}};
+}
+
+Picture filter_picture(const ConvDBMImpl& model) {
+  constexpr int64_t kMostFilters = 400;
+  const int64_t side = model.options.patch();
+  const at::Tensor all = conv::patch_filters(model).weight.detach().t().slice(0, 0, kMostFilters);
+  const bool is_colour = model.options.channels() == 3;
+  const at::Tensor weights = is_colour ? all : all.unflatten(1, {side * side, -1}).mean(2);
+  return {
+      "filters", "First-layer filters with their whitening, each on its own scale",
+      format_png_grid(0.5 + weights / (2 * weights.abs().amax(1, true).clamp_min(1e-12)),
+                      is_colour ? std::vector<int64_t>{side, side, 3} : std::vector{side, side})};
 }
 
 Picture contact_map(const DBM& model) {

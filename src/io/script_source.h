@@ -11,6 +11,8 @@ std::string script_source(const DBMImpl& model);
 std::string script_source(const ClassifierImpl& model);
 std::string script_source(const SBNImpl& model);
 std::string script_source(const GaussianNetworkImpl& model);
+std::string script_source(const ConvDBMImpl& model);
+std::string script_source(const ConvClassifierImpl& model);
 
 /// `_input(v)`, which checks rows in the range and converts them to the type of the tensor `like`.
 std::string input_method(int64_t width, Binarize binarize, const std::string& like,

@@ -1,11 +1,10 @@
 // A probe of a model's layer, and of what it must beat.
 #include <bndbm/measures/probe.h>
-#include <bndbm/nn/classes.h>
 
+#include "src/measures/probe_classes.h"
 #include "src/nn/checked.h"
 #include "src/nn/input.h"
 #include "src/nn/layer_choice.h"
-#include "src/storage/text.h"
 #include "src/training/statistics.h"
 #include "torch_ops/guards.h"
 
@@ -46,27 +45,16 @@ ProbeResult probe_layer(const DBM& model, const Rows& train,
                         const std::optional<at::Generator>& generator) {
   check_rows(model->options, train);
   check_rows(model->options, test);
-  std::vector<std::string> classes = classes_of(train_labels);
-  const int64_t known = std::ssize(classes);
-  TORCH_CHECK(known >= 2, "the training labels have only one class; a probe needs two or more");
-  // A class that only the test rows have is never guessed, and so counts as wrong.
-  const NameIndex trained(classes);
-  const std::vector<std::string> tested = classes_of(test_labels);
-  std::ranges::copy_if(tested, std::back_inserter(classes),
-                       [&](const std::string& name) { return !trained.find(name); });
-  TORCH_CHECK(classes.size() < known + tested.size(), "no test label, such as '", classes.back(),
-              "', is among the training labels, such as '", classes.front(), "'; spell them alike");
-
+  const ProbeClasses classes(train_labels, test_labels);
   const auto score = [&](const std::function<at::Tensor(const at::Tensor&)>& features) {
-    return probe(train.map(features), class_numbers(train_labels, classes), test.map(features),
-                 class_numbers(test_labels, classes));
+    return probe(train.map(features), classes.train, test.map(features), classes.test);
   };
   const auto score_model = [&](const DBM& source) {
     return score([&](const at::Tensor& rows) {
-      return chosen_layer(checked::mean_field(*source, rows), options.layer());
+      return chosen_layer(checked::mean_field(*source, rows), options.layer().value_or("top"));
     });
   };
-  ProbeResult result{known, score_model(model), {}, {}};
+  ProbeResult result{classes.count, score_model(model), {}, {}};
   if (options.controls()) {
     result.untrained_accuracy = score_model(control_for(model, train, generator));
     result.raw_accuracy = score(

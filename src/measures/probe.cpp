@@ -1,5 +1,8 @@
 #include <bndbm/measures/probe.h>
+#include <bndbm/nn/classes.h>
 
+#include "src/measures/probe_classes.h"
+#include "src/storage/text.h"
 #include "src/training/logistic.h"
 #include "torch_ops/guards.h"
 
@@ -18,6 +21,21 @@ void check_labelled(const char* name, const at::Tensor& features, const at::Tens
 }
 
 }  // namespace
+
+ProbeClasses::ProbeClasses(const std::vector<std::string>& train_labels,
+                           const std::vector<std::string>& test_labels) {
+  std::vector<std::string> classes = classes_of(train_labels);
+  count = std::ssize(classes);
+  TORCH_CHECK(count >= 2, "the training labels have only one class; a probe needs two or more");
+  const NameIndex trained(classes);
+  const std::vector<std::string> tested = classes_of(test_labels);
+  std::ranges::copy_if(tested, std::back_inserter(classes),
+                       [&](const std::string& name) { return !trained.find(name); });
+  TORCH_CHECK(classes.size() < count + tested.size(), "no test label, such as '", classes.back(),
+              "', is among the training labels, such as '", classes.front(), "'; spell them alike");
+  train = class_numbers(train_labels, classes);
+  test = class_numbers(test_labels, classes);
+}
 
 double probe(const at::Tensor& train, const at::Tensor& train_labels, const at::Tensor& test,
              const at::Tensor& test_labels) {

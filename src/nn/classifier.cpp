@@ -208,14 +208,7 @@ void ClassifierImpl::freeze(int64_t count) {
   TORCH_CHECK(count >= 0 && count <= std::ssize(hidden), "Classifier: cannot freeze ", count,
               " layers; it has ", hidden.size(), " hidden ones");
   for (int64_t index = 0; index < std::ssize(hidden); ++index) {
-    const LayerImpl& layer = *hidden[index];
-    const bool learns = index >= count;
-    layer.weight.set_requires_grad(learns);
-    layer.bias.set_requires_grad(learns);
-    if (const Normalization& norm = layer.norm) {
-      norm->scale.set_requires_grad(learns && norm->options.learn_scale());
-      norm->shift.set_requires_grad(learns && norm->options.learn_shift());
-    }
+    let_learn(*hidden[index], index >= count);
   }
 }
 

@@ -77,4 +77,13 @@ at::Tensor LayerImpl::forward(const at::Tensor& below) {
   return units_of(*this)->mean(norm ? norm->forward(signal) : signal);
 }
 
+void let_learn(const LayerImpl& layer, bool learns) {
+  layer.weight.set_requires_grad(learns);
+  layer.bias.set_requires_grad(learns);
+  if (const Normalization& norm = layer.norm) {
+    norm->scale.set_requires_grad(learns && norm->options.learn_scale());
+    norm->shift.set_requires_grad(learns && norm->options.learn_shift());
+  }
+}
+
 }  // namespace bndbm

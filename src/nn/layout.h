@@ -47,6 +47,9 @@ ValueRange visible_range(const DBMOptions& options);
 
 LayerOptions layer_options(const DBMOptions& options, int64_t index);
 
+/// Freezes a hidden layer, or lets it learn. A fixed γ or β stays fixed.
+void let_learn(const LayerImpl& layer, bool learns);
+
 inline std::string layer_name(size_t layer) {
   return layer == 0 ? "visible" : "hidden" + std::to_string(layer);
 }

@@ -19,7 +19,8 @@ void check_description(torch::serialize::InputArchive& archive, const Json& desc
   }
   const ParsedJson saved = ParsedJson::parse(text.toStringRef());
   for (const char* key : {"type", "model", "inputs", "sizes", "unit_kinds", "recipe", "binarize",
-                          "mean_field_steps", "normalized", "epsilon", "bias", "shortcuts"}) {
+                          "mean_field_steps", "normalized", "epsilon", "bias", "shortcuts",
+                          "channels", "patch", "filters", "pool", "pixels", "mirror"}) {
     const std::string was = saved.contains(key) ? saved[key].dump() : "";
     const std::string is = description.contains(key) ? description[key].dump() : "";
     TORCH_CHECK(was == is, "torch::load: the saved model's ", key, " was ", was,

@@ -33,14 +33,6 @@ void for_each_piece(gzFile file, const Inspector& visit) {
   }
 }
 
-Bytes mapped(int descriptor, size_t size) {
-  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
-  TORCH_CHECK(start != MAP_FAILED, "cannot be mapped into memory: ", last_error());
-  return {{static_cast<const char*>(start), size},
-          std::shared_ptr<void>(start, [size](void* first) { munmap(first, size); }),
-          true};
-}
-
 Bytes unpacked(gzFile file, bool can_rewind, const Inspector& inspect) {
   const auto content = std::make_shared<std::string>();
   size_t size = 0;
@@ -61,6 +53,25 @@ Bytes unpacked(gzFile file, bool can_rewind, const Inspector& inspect) {
 
 }  // namespace
 
+Bytes map_file(int descriptor, size_t size) {
+  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+  TORCH_CHECK(start != MAP_FAILED, "cannot be mapped into memory: ", last_error());
+  return {{static_cast<const char*>(start), size},
+          std::shared_ptr<void>(start, [size](void* first) { munmap(first, size); }),
+          true};
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) {
+      return false;
+    }
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
 Inspector size_limit(int gibibytes) {
   return [gibibytes, size = size_t{0}](std::string_view piece) mutable {
     size += piece.size();
@@ -77,7 +88,7 @@ Bytes read_file(const fs::path& path, const Inspector& inspect) {
   if (!regular || gzdirect(file.get()) == 0 || fs::is_empty(path)) {
     return unpacked(file.get(), regular, inspect);
   }
-  Bytes bytes = mapped(descriptor, lseek(descriptor, 0, SEEK_END));
+  Bytes bytes = map_file(descriptor, lseek(descriptor, 0, SEEK_END));
   // A huge file comes whole, so that an inspector can refuse or allow it by its size.
   const size_t piece = bytes.view.size() > size_t{1} << 30 ? bytes.view.size() : size_t{4} << 20;
   for (size_t first = 0; first < bytes.view.size(); first += piece) {
@@ -124,11 +135,7 @@ Draft::~Draft() {
 }
 
 const Draft& Draft::append(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-    require(written >= 0 || errno == EINTR);
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
-  }
+  require(write_all(descriptor_, bytes));
   return *this;
 }
 

@@ -20,6 +20,12 @@ struct Bytes {
   bool is_mapped = false;
 };
 
+/// The first `size` bytes of an open file, which may then be closed.
+Bytes map_file(int descriptor, size_t size);
+
+/// Returns false, with `errno` set, if it fails.
+bool write_all(int descriptor, std::string_view bytes);
+
 /// Lets the system take back the memory of a `part` of a mapped file, which stays readable.
 void release_pages(std::string_view part);
 

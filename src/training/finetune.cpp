@@ -1,12 +1,9 @@
-#include <bndbm/training/finetune.h>
 #include <fmt/format.h>
 
-#include "src/nn/checked.h"
-#include "src/nn/description.h"
 #include "src/nn/input.h"
 #include "src/training/adam.h"
 #include "src/training/divergence.h"
-#include "src/training/linear_start.h"
+#include "src/training/pupil.h"
 #include "src/training/rare_classes.h"
 #include "torch_ops/guards.h"
 #include "torch_ops/transfer.h"
@@ -14,7 +11,6 @@
 namespace bndbm {
 namespace {
 
-constexpr int64_t kFewestFinetuningEpochs = 30;
 constexpr int64_t kRowsJudged = 2000;
 enum FinetuningPurpose : uint8_t { kSplit, kFinetuningOrder, kDropout };
 
@@ -68,10 +64,9 @@ bool is_significant(const at::Tensor& lead, double errors) {
 
 class Finetuning {
  public:
-  Finetuning(Classifier model, const Rows& data, const at::Tensor& labels,
-             const FinetuneOptions& options, RandomKey key)
-      : model_(std::move(model)),
-        data_(data),
+  Finetuning(Pupil& pupil, const at::Tensor& labels, const FinetuneOptions& options, RandomKey key)
+      : pupil_(pupil),
+        model_(pupil.model),
         labels_(labels.to(at::kCPU, at::kLong).contiguous()),
         options_(options),
         loop_(*model_, as_training(options), key),
@@ -81,13 +76,13 @@ class Finetuning {
     const PlainMath plain_math;
     const at::Tensor held_out = held_out_counts(labels_, options_.validation());
     const auto unlabelled = labels_.eq(kMissing).sum().item<int64_t>();
-    TORCH_CHECK(unlabelled < data_.size(), "no row has a label");
-    const int64_t rows = data_.size() - unlabelled - held_out.sum().item<int64_t>();
-    epochs_ = epochs_for(loop_.options(), rows, kFewestFinetuningEpochs);
+    TORCH_CHECK(unlabelled < labels_.size(0), "no row has a label");
+    const int64_t rows = labels_.size(0) - unlabelled - held_out.sum().item<int64_t>();
+    epochs_ = pupil_.default_epochs(loop_.options(), rows);
     batches_ = (rows - 1) / options_.batch_size() + 1;
     patience_ = options_.patience().value_or((epochs_ + 2) / 3);
-    reshape(data_.size() - unlabelled);
-    const bool resumes = loop_.begin(settings(), {data_, labels_.unsqueeze(1)});
+    pupil_.prepare(options_, tunes_, labels_.size(0) - unlabelled);
+    const bool resumes = loop_.begin(settings(), {pupil_.digest(), labels_.unsqueeze(1)});
     split(held_out);
     if (tunes_ && !resumes) {
       start();
@@ -116,18 +111,6 @@ class Finetuning {
     int64_t epoch = 0;
   };
 
-  void reshape(int64_t labelled) {
-    // With so many labels all layers learn, and then more passes add nothing.
-    constexpr int64_t kManyLabels = 5000;
-    int64_t& passes = model_->options.body().mean_field_steps();
-    if (tunes_ && options_.reshape()) {
-      model_->add_shortcuts();
-      const bool all_learn = model_->hidden.front()->weight.requires_grad();
-      passes = labelled >= kManyLabels && all_learn ? std::min<int64_t>(passes, 2) : passes;
-    }
-    passes = options_.mean_field_steps().value_or(passes);
-  }
-
   void keep_as(const char* kind) {
     for (const at::Tensor& parameter : model_->parameters()) {
       loop_.kept(kind, parameter).copy_(parameter);
@@ -145,13 +128,12 @@ class Finetuning {
     const at::Tensor judged = valid_.numel() > 0 ? valid_ : train_.slice(0, 0, kRowsJudged);
     const double loss = score(judged).loss;
     keep_as("start");
-    if (model_->head->weight.requires_grad()) {
-      start_linearly(*model_, data_, train_, labels_of(train_));
+    if (pupil_.head->weight.requires_grad()) {
+      pupil_.start_linearly(train_, labels_of(train_));
       loop_.synchronize();
     }
-    const bool refits =
-        model_->head->weight.requires_grad() &&
-        (loss > std::log(model_->options.classes().size()) / 2 || score(judged).loss < loss);
+    const bool refits = pupil_.head->weight.requires_grad() &&
+                        (loss > std::log(classes()) / 2 || score(judged).loss < loss);
     refits ? keep_as("start") : take_up("start");
     loop_.memory.tensors["refits"] = at::scalar_tensor(refits ? 1 : 0);
   }
@@ -175,10 +157,9 @@ class Finetuning {
   at::Tensor class_offsets() {
     const at::Tensor judged =
         valid_.numel() >= 100 ? valid_ : at::cat({valid_, train_.slice(0, 0, kRowsJudged)});
-    const int64_t classes = std::ssize(model_->options.classes());
-    return rare_class_offsets(labels_.masked_select(labels_ >= 0).bincount({}, classes),
+    return rare_class_offsets(labels_.masked_select(labels_ >= 0).bincount({}, classes()),
                               logits(judged), labels_of(judged)) *
-           (tunes_ && options_.balance() && model_->head->bias.requires_grad() ? 1 : 0);
+           (tunes_ && options_.balance() && pupil_.head->bias.requires_grad() ? 1 : 0);
   }
 
   void conclude(FinetuneResult& result) {
@@ -189,7 +170,7 @@ class Finetuning {
     }
     if (result.epochs > 0) {
       const double loss = score(train_.slice(0, 0, 1000)).loss;
-      require_health(loss <= 1 + std::log(model_->options.classes().size()),
+      require_health(loss <= 1 + std::log(classes()),
                      fmt::format("guesses are confidently wrong ({:.3g} nats a row)", loss),
                      rate());
     }
@@ -203,7 +184,7 @@ class Finetuning {
     if (tunes_ && result.best_epoch == 0 && valid_.numel() > 0 &&
         loop_.memory.tensors.at("refits").item<bool>()) {
       const at::Tensor all = at::cat({valid_, train_});
-      start_linearly(*model_, data_, all, labels_of(all));
+      pupil_.start_linearly(all, labels_of(all));
       // The same offsets can cost the new head far more, and the rows that it has seen can flatter
       // it.
       offsets = offsets.minimum(class_offsets());
@@ -216,30 +197,31 @@ class Finetuning {
           100 * (counts.trace().item<double>() / static_cast<double>(valid_.numel()));
       result.valid_recalls = recalls(counts);
     }
-    model_->head->bias += offsets;
+    pupil_.head->bias += offsets;
     if (tunes_) {
       loop_.synchronize();
     }
   }
 
+  [[nodiscard]] int64_t classes() const { return pupil_.head->weight.size(0); }
   [[nodiscard]] double rate() const { return options_.learning_rate(); }
 
   [[nodiscard]] Json settings() const {
-    Json all = describe(*model_);
+    Json all = pupil_.description();
     all.update({{"epochs", epochs_},
                 {"dropout", options_.dropout()},
                 {"input_dropout", options_.input_dropout()},
                 {"label_smoothing", options_.label_smoothing()},
                 {"validation", options_.validation()},
                 {"patience", patience_},
-                {"learning layers", c10::fmap(model_->hidden, [](const Layer& layer) {
+                {"learning layers", c10::fmap(pupil_.hidden, [](const Layer& layer) {
                    return layer->weight.requires_grad() ? 1 : 0;
                  })}});
     return all;
   }
 
   void split(const at::Tensor& held_out) {
-    const at::Tensor order = shuffled(data_.size(), loop_.memory.key.fork(kSplit));
+    const at::Tensor order = shuffled(labels_.size(0), loop_.memory.key.fork(kSplit));
     std::vector<int64_t> left(held_out.const_data_ptr<int64_t>(),
                               held_out.const_data_ptr<int64_t>() + held_out.numel());
     std::vector<int64_t> train;
@@ -254,24 +236,37 @@ class Finetuning {
   }
 
   [[nodiscard]] at::Tensor labels_of(const at::Tensor& numbers) const {
-    return sent_to(labels_.index_select(0, numbers), model_->head->weight.device());
+    return sent_to(labels_.index_select(0, numbers), pupil_.head->weight.device());
+  }
+
+  [[nodiscard]] std::vector<Gradient> gradients_of(const Batch& batch) const {
+    const at::AutoGradMode grad_mode(true);
+    const RandomKey key = loop_.memory.key.fork(kDropout).fork(loop_.memory.steps);
+    checked::Dropout dropout{options_.dropout(), options_.input_dropout(),
+                             batch.shard.key(RandomKey::from(generator_for(key)))};
+    std::vector<Gradient> sums;
+    for (const at::Tensor& numbers :
+         train_.index_select(0, batch.numbers).split(pupil_.rows_in_a_graph)) {
+      const at::Tensor loss =
+          at::cross_entropy_loss(pupil_.logits(numbers, dropout), labels_of(numbers), {},
+                                 at::Reduction::Sum, -1, options_.label_smoothing());
+      std::vector<Gradient> found = ascents_of(-loss / batch.shard.total, *model_);
+      for (size_t index = 0; index < sums.size(); ++index) {
+        found[index].ascent = found[index].ascent + sums[index].ascent;
+      }
+      sums = std::move(found);
+      dropout.key.first_row += numbers.size(0);
+    }
+    return sums;
   }
 
   void step(const Batch& batch) {
-    const at::AutoGradMode grad_mode(true);
-    const at::Tensor numbers = train_.index_select(0, batch.numbers);
-    const RandomKey key = loop_.memory.key.fork(kDropout).fork(loop_.memory.steps);
-    const checked::Dropout dropout{options_.dropout(), options_.input_dropout(),
-                                   batch.shard.key(RandomKey::from(generator_for(key)))};
-    const at::Tensor logits = checked::logits(*model_, data_.take(numbers), dropout);
-    const at::Tensor loss = at::cross_entropy_loss(
-        logits, labels_of(numbers), {}, at::Reduction::Sum, -1, options_.label_smoothing());
-    std::vector<Gradient> found = ascents_of(-loss / batch.shard.total, *model_);
+    std::vector<Gradient> found = gradients_of(batch);
     // The top layer learns from the start, and another joins after each twentieth of the run.
     const int64_t waiting =
-        std::ssize(model_->hidden) - 1 - 20 * loop_.memory.done / (epochs_ * batches_);
+        std::ssize(pupil_.hidden) - 1 - 20 * loop_.memory.done / (epochs_ * batches_);
     for (int64_t layer = 0; tunes_ && layer < waiting; ++layer) {
-      for (const at::Tensor& parameter : model_->hidden[layer]->parameters()) {
+      for (const at::Tensor& parameter : pupil_.hidden[layer]->parameters()) {
         std::erase_if(found, [&](const Gradient& one) { return one.parameter.is_same(parameter); });
       }
     }
@@ -279,9 +274,8 @@ class Finetuning {
   }
 
   [[nodiscard]] at::Tensor logits(const at::Tensor& numbers) const {
-    return map_rows(numbers, [this](const at::Tensor& some) {
-      return Tensors{checked::logits(*model_, data_.take(some))};
-    })[0];
+    return map_rows(numbers,
+                    [this](const at::Tensor& some) { return Tensors{pupil_.logits(some, {})}; })[0];
   }
 
   // Each rank scores its share, so all of them come to the same decisions.
@@ -322,8 +316,8 @@ class Finetuning {
     return progress.epoch - best_score().epoch < patience_;
   }
 
-  Classifier model_;
-  const Rows& data_;
+  Pupil& pupil_;
+  std::shared_ptr<torch::nn::Module> model_;
   at::Tensor labels_;
   const FinetuneOptions& options_;
   Loop loop_;
@@ -337,13 +331,10 @@ class Finetuning {
 
 }  // namespace
 
-FinetuneResult finetune(Classifier model, const Rows& data, const at::Tensor& labels,
-                        const FinetuneOptions& options,
-                        const std::optional<at::Generator>& generator) {
-  TORCH_CHECK(data.size() > 0, "there are no rows to train on");
-  check_rows(model->options.body(), data);
-  check_classes(labels, data.size(), std::ssize(model->options.classes()));
-  return Finetuning(std::move(model), data, labels, options, RandomKey::from(generator)).run();
+FinetuneResult teach(Pupil& pupil, int64_t rows, const at::Tensor& labels,
+                     const FinetuneOptions& options, RandomKey key) {
+  check_classes(labels, rows, pupil.head->weight.size(0));
+  return Finetuning(pupil, labels, options, key).run();
 }
 
 std::vector<double> recalls(const at::Tensor& confusion) {

@@ -9,25 +9,12 @@ namespace {
 
 constexpr int64_t kMostRows = 10000;
 constexpr int64_t kMostIterations = 100;
-constexpr int64_t kEnoughRowsTested = 1500;
 
 struct Member {
   size_t layer;
   at::Tensor weights;
   at::Tensor tested_logits;
 };
-
-// The numbers of the rows of each fold that is tested. Each class is spread evenly over all folds.
-Tensors folds_of(const at::Tensor& labels) {
-  const int64_t rows = labels.size(0);
-  const int64_t count = std::min<int64_t>(rows <= 300 ? 10 : 5, rows);
-  const at::Tensor order = labels.argsort(/*stable=*/true, 0);
-  Tensors folds;
-  for (int64_t fold = 0; fold < count && fold * rows / count < kEnoughRowsTested; ++fold) {
-    folds.push_back(order.slice(0, fold, rows, count));
-  }
-  return folds;
-}
 
 // The shares, of 0 or more, that make the blend of `logits` [members, rows, classes] likeliest. A
 // prior draws them to being equal, since few rows say little about them.
@@ -56,25 +43,22 @@ void start_linearly(ClassifierImpl& model, const Rows& data, const at::Tensor& n
     return checked::layer_values(model, data.take(some));
   });
   const at::Tensor truth = labels.slice(0, 0, kMostRows);
-  const Tensors folds = folds_of(truth);
+  const std::vector<Fold> folds = folds_of(truth);
   const int64_t classes = std::ssize(model.options.classes());
   std::vector<Member> members;
   for (size_t layer = model.shortcut ? 0 : values.size() - 1; layer < values.size(); ++layer) {
-    const Logistic logistic(values[layer], truth, classes);
+    const Logistic logistic(values[layer].clone(), truth, classes);
     for (const double penalty : {1.0, 0.1}) {
-      const Tensors tested = c10::fmap(folds, [&](const at::Tensor& fold) {
-        const at::Tensor rest = at::ones_like(truth)
-                                    .index_fill_(0, fold, truth.size(0) > 1 ? 0 : 1)
-                                    .nonzero()
-                                    .flatten();
-        return logits_of(logistic.fit(penalty, rest, kMostIterations),
-                         values[layer].index_select(0, fold));
+      const Tensors tested = c10::fmap(folds, [&](const Fold& fold) {
+        return logits_of(logistic.fit(penalty, fold.learned, kMostIterations),
+                         values[layer].index_select(0, fold.tested));
       });
       members.push_back({layer, logistic.fit(penalty, {}, kMostIterations), at::cat(tested)});
     }
   }
   // No fold can learn a class that has one row, so such a row is no test.
-  const at::Tensor tested = truth.index_select(0, at::cat(folds));
+  const at::Tensor tested = truth.index_select(
+      0, at::cat(c10::fmap(folds, [](const Fold& fold) { return fold.tested; })));
   const at::Tensor fair = truth.bincount().index_select(0, tested).gt(1).nonzero().flatten();
   const at::Tensor logits =
       at::stack(c10::fmap(members, [](const Member& one) { return one.tested_logits; }));

@@ -14,18 +14,6 @@ namespace {
 
 constexpr const char* kPace = "pace";
 
-double rate_factor(Schedule schedule, double share_done) {
-  switch (schedule) {
-    case Schedule::Linear:
-      return 1 - share_done;
-    case Schedule::Cosine:
-      return (1 + std::cos(std::numbers::pi * share_done)) / 2;
-    case Schedule::Constant:
-      break;
-  }
-  return 1;
-}
-
 void check_shared(const TrainOptions& options) {
   check_at_least("epochs", options.epochs().value_or(0), 0);
   check_at_least("a batch_size", options.batch_size(), 1);
@@ -76,6 +64,18 @@ bool passes(const std::function<void()>& check) {
 }
 
 }  // namespace
+
+double rate_factor(Schedule schedule, double share_done) {
+  switch (schedule) {
+    case Schedule::Linear:
+      return 1 - share_done;
+    case Schedule::Cosine:
+      return (1 + std::cos(std::numbers::pi * share_done)) / 2;
+    case Schedule::Constant:
+      break;
+  }
+  return 1;
+}
 
 int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest, int64_t steps) {
   const int64_t batches = (rows - 1) / std::max<int64_t>(options.batch_size(), 1) + 1;

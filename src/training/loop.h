@@ -17,6 +17,8 @@ constexpr int64_t kStepsBetweenChecks = 100;
 constexpr int64_t kFewestEpochs = 10;
 constexpr int64_t kFewestSteps = 3000;
 
+double rate_factor(Schedule schedule, double share_done);
+
 /// The epochs that `options` names, or else at least `fewest` and as many as make so many `steps`.
 int64_t epochs_for(const TrainOptions& options, int64_t rows, int64_t fewest,
                    int64_t steps = kFewestSteps);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "src/nn/recipe.h"
+#include "src/workflow/images.h"
 
 namespace bndbm {
 namespace {
@@ -58,8 +59,12 @@ TrainOptions train_options_for(const Dataset& data) {
       .negative_phase(is_table ? NegativePhase::Contrastive : NegativePhase::Persistent);
 }
 
-Classifier classifier_for(const AnyModel& source, const Dataset& data,
-                          const std::vector<std::string>& labels) {
+AnyModel classifier_for(const AnyModel& source, const Dataset& data,
+                        const std::vector<std::string>& labels) {
+  if (conv_body(source) != nullptr) {
+    const auto* filters = std::get_if<ConvDBM>(&source);
+    return filters != nullptr ? ConvClassifier(*filters, classes_of(labels)) : source;
+  }
   const auto* given = std::get_if<Classifier>(&source);
   const auto* machine = std::get_if<DBM>(&source);
   TORCH_CHECK(given != nullptr || machine != nullptr,

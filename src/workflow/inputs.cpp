@@ -6,6 +6,7 @@
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/storage/file.h"
+#include "src/workflow/images.h"
 #include "src/workflow/sides.h"
 
 namespace bndbm {
@@ -99,17 +100,21 @@ std::pair<Side, Side> sides_of(const AnyModel& model) {
                                  {range, options.sizes().back(), options.output_schema()}};
   };
   return std::visit(
-      c10::overloaded([&](const DBM& one) { return undirected(one->options); },
-                      [&](const Classifier& one) { return undirected(one->options.body()); },
-                      [&](const SBN& one) { return directed(one->options, {}); },
-                      [&](const GaussianNetwork& one) {
-                        TORCH_CHECK(one->options, "a network of your own modules has no schema");
-                        return directed(*one->options, ValueRange::finite());
-                      }),
+      c10::overloaded(
+          [&](const DBM& one) { return undirected(one->options); },
+          [&](const Classifier& one) { return undirected(one->options.body()); },
+          [&](const SBN& one) { return directed(one->options, {}); },
+          [&](const GaussianNetwork& one) {
+            TORCH_CHECK(one->options, "a network of your own modules has no schema");
+            return directed(*one->options, ValueRange::finite());
+          },
+          [](const auto&) -> std::pair<Side, Side> { TORCH_CHECK(false, kNoImageDistribution); }),
       model);
 }
 
-bool is_conditional(const AnyModel& model) { return sides_of(model).first.width != 0; }
+bool is_conditional(const AnyModel& model) {
+  return conv_body(model) == nullptr && sides_of(model).first.width != 0;
+}
 
 Side given_side(const AnyModel& model) {
   const auto [inputs, outputs] = sides_of(model);
@@ -118,6 +123,11 @@ Side given_side(const AnyModel& model) {
 
 Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
                     const ReadOptions& options) {
+  if (const ConvDBMImpl* body = conv_body(model)) {
+    Dataset data = read_images(path, ReadOptions(options).schema(body->options.schema()));
+    note_conversions(body->options, data);
+    return data;
+  }
   const Side side = given_side(model);
   Dataset data = read_data(path, side.reading(options));
   check_no_labels(data, side.reading(options));

@@ -8,11 +8,14 @@
 #include "src/directed/description.h"
 #include "src/engine/partition.h"
 #include "src/io/report.h"
+#include "src/nn/conv/description.h"
+#include "src/nn/conv/inference.h"
 #include "src/nn/description.h"
 #include "src/nn/fold.h"
 #include "src/nn/input.h"
 #include "src/storage/file.h"
 #include "src/training/loop.h"
+#include "src/workflow/images.h"
 #include "src/workflow/log.h"
 #include "torch_ops/guards.h"
 
@@ -51,6 +54,24 @@ Json measure_dbm(const DBM& model, const Examples& data, const std::optional<Exa
   return line;
 }
 
+// The share of the whitened patches' variance that the first layer's means do not give back.
+Json measure_conv(const ConvDBMImpl& model, const Images& images) {
+  constexpr int64_t kImagesMeasured = 32;
+  const at::Tensor numbers = at::arange(0, images.size(), images.size() / kImagesMeasured + 1);
+  const LayerImpl& first = *model.hidden[0];
+  at::Tensor sums = at::zeros({3}, at::kDouble);
+  for (const at::Tensor& maps :
+       conv::read_maps(model.options, images, numbers, first.bias.scalar_type())) {
+    const at::Tensor states = conv::visible_states(model, maps.to(first.bias.device()));
+    const at::Tensor means = model.hidden[0].ptr()->forward(states);
+    sums += at::stack({(states - means.matmul(first.weight.t())).square().mean(),
+                       states.square().mean(), means.mean()})
+                .cpu();
+  }
+  return {{"reconstruction_error", (sums[0] / sums[1].clamp_min(1e-12)).item<double>()},
+          {"activity", sums[2].item<double>() / static_cast<double>(numbers.size(0))}};
+}
+
 template <typename Model>
 Json measure_directed(Model model, const Examples& data, const std::optional<Examples>& held_out) {
   constexpr int64_t kSamplesMeasured = 20;
@@ -72,20 +93,22 @@ Json measure_directed(Model model, const Examples& data, const std::optional<Exa
 struct Journal::State {
   [[nodiscard]] Json measure(const Progress& progress) const {
     const auto& valid = options.valid();
+    const auto& accuracy = progress.valid_accuracy;
+    const Json of_classifier = accuracy ? Json{{"valid_accuracy", *accuracy}} : Json::object();
     return std::visit(
         c10::overloaded([&](const DBM& one) { return measure_dbm(one, data, valid, progress); },
-                        [&](const Classifier&) {
-                          const auto& accuracy = progress.valid_accuracy;
-                          return accuracy ? Json{{"valid_accuracy", *accuracy}} : Json::object();
-                        },
+                        [&](const ConvDBM& one) { return measure_conv(*one, data.outputs.images); },
+                        [&](const Classifier&) { return Json(of_classifier); },
+                        [&](const ConvClassifier&) { return Json(of_classifier); },
                         [&](const auto& one) { return measure_directed(one, data, valid); }),
         model);
   }
 
   [[nodiscard]] bool has_pictures() const {
     const DBM* dbm = std::get_if<DBM>(&model);
-    return dbm != nullptr && (*dbm)->options.groups().empty() &&
-           !picture_shape(data.outputs.rows.width(), (*dbm)->options.image_shape()).empty();
+    return conv_body(model) != nullptr ||
+           (dbm != nullptr && (*dbm)->options.groups().empty() &&
+            !picture_shape(data.outputs.rows.width(), (*dbm)->options.image_shape()).empty());
   }
 
   AnyModel model;
@@ -145,8 +168,10 @@ void Journal::finish(const std::string& title, const std::string& settings) cons
   const JournalOptions& options = state_->options;
   std::vector<Picture> pictures;
   if ((options.pictures() || options.report()) && state_->has_pictures()) {
-    pictures = model_pictures(std::get<DBM>(state_->model),
-                              state_->data.outputs.rows.slice(0, kRowsMeasured));
+    const ConvDBMImpl* body = conv_body(state_->model);
+    pictures = body != nullptr ? std::vector{filter_picture(*body)}
+                               : model_pictures(std::get<DBM>(state_->model),
+                                                state_->data.outputs.rows.slice(0, kRowsMeasured));
   }
   for (const Picture& picture : pictures) {
     if (options.pictures()) {

@@ -5,8 +5,10 @@
 #include "src/directed/sbn/passes.h"
 #include "src/io/data/writer.h"
 #include "src/nn/checked.h"
+#include "src/nn/conv/inference.h"
 #include "src/nn/input.h"
 #include "src/nn/layer_choice.h"
+#include "src/workflow/images.h"
 #include "src/workflow/sides.h"
 #include "torch_ops/guards.h"
 
@@ -28,14 +30,37 @@ at::Tensor checked_features(const AnyModel& model, const at::Tensor& rows,
       std::visit(
           c10::overloaded([&](const SBN& one) { return checked::activities(*one, rows); },
                           [&](const GaussianNetwork& one) { return gaussian_means(one, rows); },
-                          [&](const auto& one) { return checked::mean_field(*one, rows); }),
+                          [&](const DBM& one) { return checked::mean_field(*one, rows); },
+                          [&](const Classifier& one) { return checked::mean_field(*one, rows); },
+                          [](const auto&) -> Tensors { TORCH_INTERNAL_ASSERT(false); }),
           model),
       layer);
 }
 
 void check_inputs(const AnyModel& model, const Rows& rows) {
+  TORCH_CHECK(conv_body(model) == nullptr, "a convolutional model takes images, and not rows");
   const Side taken = given_side(model);
   check_rows(rows, taken.width.value(), taken.range);
+}
+
+// Calls `visit(results, their first row)` on a few of the data at a time. The results are those of
+// `of_rows`, or for a convolutional model those that `of_features` makes of its layers' features.
+void for_each_result(const AnyModel& model, const Dataset& data,
+                     const std::function<at::Tensor(const at::Tensor&)>& of_rows,
+                     const std::function<at::Tensor(const Tensors&)>& of_features,
+                     const std::function<void(const at::Tensor&, int64_t)>& visit) {
+  const PlainMath plain_math;
+  if (const ConvDBMImpl* body = conv_body(model)) {
+    TORCH_CHECK(data.images.size() > 0, "a convolutional model takes the data of read_images");
+    const conv::Extractor extract(*body);
+    conv::for_each_few(at::arange(data.images.size()), [&](const at::Tensor& some, int64_t first) {
+      visit(of_features(extract(data.images, some)), first);
+    });
+    return;
+  }
+  check_inputs(model, data.rows);
+  for_each_slice(data.rows, kRowsWrittenAtOnce,
+                 [&](const at::Tensor& rows, int64_t first) { visit(of_rows(rows), first); });
 }
 
 // The ids of `count` rows from `first`.
@@ -75,44 +100,57 @@ at::Tensor features(const AnyModel& model, const Rows& rows, const std::string& 
   return rows.map([&](const at::Tensor& some) { return checked_features(model, some, layer); });
 }
 
+const char* default_layer(const AnyModel& model) {
+  return conv_body(model) != nullptr ? "all" : "top";
+}
+
 int64_t write_features(const AnyModel& model, const Dataset& data, const std::filesystem::path& out,
-                       const std::string& layer, bool ids) {
-  check_inputs(model, data.rows);
-  const int64_t columns = checked_features(model, data.rows.slice(0, 1), layer).size(1);
-  Cells header;
-  for (int64_t column = 0; ids && column <= columns; ++column) {
-    header.push_back(column == 0 ? id_header(data, out) : c10::str("feature_", column));
-  }
-  TableWriter writer(out, data.rows.size(), header);
-  for_each_slice(data.rows, kRowsWrittenAtOnce, [&](const at::Tensor& rows, int64_t first) {
-    const Cells names = ids_of(data, first, ids ? rows.size(0) : 0);
-    writer.append(checked_features(model, rows, layer),
-                  ids ? TextColumns{{0, names}} : TextColumns());
-  });
-  writer.commit();
+                       const std::optional<std::string>& layer, bool ids) {
+  TORCH_CHECK(data.rows.size() > 0, "there are no rows to describe");
+  const std::string chosen = layer.value_or(default_layer(model));
+  Cells header(ids ? 1 : 0, ids ? id_header(data, out) : "");
+  std::optional<TableWriter> writer;
+  int64_t columns = 0;
+  for_each_result(
+      model, data, [&](const at::Tensor& rows) { return checked_features(model, rows, chosen); },
+      [&](const Tensors& layers) { return chosen_layer(layers, chosen); },
+      [&](const at::Tensor& values, int64_t first) {
+        columns = values.size(1);
+        while (ids && std::ssize(header) <= columns) {
+          header.push_back(c10::str("feature_", header.size()));
+        }
+        const Cells names = ids_of(data, first, ids ? values.size(0) : 0);
+        (writer ? *writer : writer.emplace(out, data.rows.size(), header))
+            .append(values, ids ? TextColumns{{0, names}} : TextColumns());
+      });
+  writer.value().commit();
   return columns;
 }
 
-at::Tensor write_predictions(const Classifier& model, const Dataset& data,
+at::Tensor write_predictions(const AnyModel& model, const Dataset& data,
                              const std::filesystem::path& out, bool ids) {
-  const PlainMath plain_math;
-  check_inputs(model, data.rows);
-  const std::vector<std::string>& classes = model->options.classes();
+  const std::vector<std::string>& classes = classes_in(model);
   Cells header = c10::fmap(classes, [](const std::string& name) { return "p_" + name; });
   header.insert(header.begin(), "label");
   const bool has_ids = ids || !data.row_names.empty();
   header.insert(header.begin(), has_ids ? 1 : 0, ids ? id_header(data, out) : data.index_name);
   TableWriter writer(out, data.rows.size(), header);
   Tensors guesses;
-  for_each_slice(data.rows, kRowsWrittenAtOnce, [&](const at::Tensor& rows, int64_t first) {
-    const at::Tensor probabilities = checked::logits(*model, rows).softmax(1).cpu();
-    const at::Tensor& best = guesses.emplace_back(probabilities.argmax(1));
-    const Cells labels = c10::fmap(c10::ArrayRef(best.const_data_ptr<int64_t>(), best.numel()),
-                                   [&](int64_t number) { return classes[number]; });
-    const Cells names = ids_of(data, first, has_ids ? rows.size(0) : 0);
-    writer.append(probabilities,
-                  has_ids ? TextColumns{{0, names}, {1, labels}} : TextColumns{{0, labels}});
-  });
+  for_each_result(
+      model, data,
+      [&](const at::Tensor& rows) { return checked::logits(*std::get<Classifier>(model), rows); },
+      [&](const Tensors& layers) {
+        return conv::logits_of(*std::get<ConvClassifier>(model), layers);
+      },
+      [&](const at::Tensor& logits, int64_t first) {
+        const at::Tensor probabilities = logits.softmax(1).cpu();
+        const at::Tensor& best = guesses.emplace_back(probabilities.argmax(1));
+        const Cells labels = c10::fmap(c10::ArrayRef(best.const_data_ptr<int64_t>(), best.numel()),
+                                       [&](int64_t number) { return classes[number]; });
+        const Cells names = ids_of(data, first, has_ids ? logits.size(0) : 0);
+        writer.append(probabilities,
+                      has_ids ? TextColumns{{0, names}, {1, labels}} : TextColumns{{0, labels}});
+      });
   writer.commit();
   return at::cat(guesses);
 }

@@ -9,6 +9,7 @@
 #include "src/nn/input.h"
 #include "src/nn/reservoir.h"
 #include "src/workflow/given.h"
+#include "src/workflow/images.h"
 #include "src/workflow/sides.h"
 #include "torch_ops/guards.h"
 
@@ -110,6 +111,7 @@ int64_t sample_steps(const DBM& model, const SampleOptions& options) {
 int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
                       const SampleOptions& options, const std::optional<at::Generator>& generator) {
   const PlainMath plain_math;
+  TORCH_CHECK(conv_body(model) == nullptr, kNoImageDistribution);
   TORCH_CHECK(!std::holds_alternative<Classifier>(model),
               "a classifier has no samples; use the model that it came from");
   TORCH_CHECK_VALUE(is_conditional(model) == options.inputs().has_value(),

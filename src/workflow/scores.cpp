@@ -32,6 +32,8 @@ Scored write_scores(const AnyModel& model, const Examples& data, const std::file
             TORCH_CHECK(false,
                         "a classifier gives rows no probability; use the model that it came from");
           },
+          [](const ConvDBM&) -> at::Tensor { TORCH_CHECK(false, kNoImageDistribution); },
+          [](const ConvClassifier&) -> at::Tensor { TORCH_CHECK(false, kNoImageDistribution); },
           [&](const auto& one) {
             return directed_likelihood(one, data.inputs.rows, data.outputs.rows, Method::Auto, 1000,
                                        generator)

@@ -154,23 +154,21 @@ TEST(GaussianUnits, HaveTheGradientOfTheirNoise) {
 }
 
 TEST(GaussianUnits, LearnTheSameInAnyUnitOfMeasureAndStayFiniteOnAConstant) {
-  const Tensor rows =
-      torch::cat(
-          {(4 * random_bits({500, 1}) + torch::randn({500, 3}) / 2), torch::full({500, 1}, 7.0)}, 1)
-          .to(torch::kDouble);
-  DBM start(DBMOptions({4, 32}).gaussian(true));
+  const Tensor tied = torch::randn({500, 1}) + torch::randn({500, 3}) / 2;
+  const Tensor rows = torch::cat({tied, torch::full({500, 1}, 7.0)}, 1).to(torch::kDouble);
+  DBM start(DBMOptions({4, 8}).gaussian(true));
   start->to(torch::kDouble);
   const auto learned = [&](const Tensor& data) {
     DBM model = std::dynamic_pointer_cast<DBMImpl>(start->clone());
-    Trainer(model, TrainOptions().epochs(400).gibbs_steps(2).tuning(false),
+    Trainer(model, TrainOptions().epochs(300).gibbs_steps(3).tuning(false),
             at::detail::createCPUGenerator(test_seed()))
         .fit(data);
     return likelihood(model, data);
   };
   const Likelihood plain = learned(rows);
-  // The truth leads independent normals by 3 log √17 - log 2, or 3.56 nats.
-  EXPECT_GT(plain.log_likelihood, plain.independent + 2);
-  EXPECT_LT(plain.log_likelihood, plain.independent + 4);
+  // The truth leads independent normals by log(1.25³ / (0.25² · 3.25)) / 2, or 1.13 nats.
+  EXPECT_GT(plain.log_likelihood, plain.independent + 0.5);
+  EXPECT_LT(plain.log_likelihood, plain.independent + 1.5);
   const Tensor factors = torch::tensor({1024.0, 1.0, 1.0 / 64, 1.0}, torch::kDouble);
   EXPECT_NEAR(learned(rows * factors).log_likelihood, plain.log_likelihood - std::log(16), 1e-6);
 }

@@ -3,6 +3,7 @@
 #include <torch/script.h>
 
 #include "src/directed/description.h"
+#include "src/nn/conv/description.h"
 #include "src/nn/description.h"
 #include "src/storage/safetensors.h"
 #include "tests/support/process.h"

@@ -113,12 +113,22 @@ TEST_F(Fuzz, TypedTablesAndAlignments) {
   }
 }
 
+TEST_F(Fuzz, Pictures) {
+  const auto fixture = [](const char* name) {
+    return std::string(read_file(c10::str(BNDBM_TESTS, "/io/fixtures/pictures/", name)).view);
+  };
+  expect_survival({fixture("turned.jpg"), fixture("turned.png")},
+                  [](const std::string& path) { (void)read_images(path).images.read(0, 100); });
+}
+
 TEST_F(Fuzz, Safetensors) {
   std::vector<std::string> seeds;
   for (const AnyModel& model : std::vector<AnyModel>{
            DBM(DBMOptions({3, 2, 2})), Classifier(DBM(DBMOptions({3, 2})), 2),
            DBM(dbm_options_for(read_training_data(folder.write("seed", kTypedTable)), {1})),
-           SBN(SBNOptions(0, {2, 3})), GaussianNetwork(GaussianOptions(1, {1}).width(2))}) {
+           SBN(SBNOptions(0, {2, 3})), GaussianNetwork(GaussianOptions(1, {1}).width(2)),
+           ConvClassifier(ConvOptions(1, 2).filters({1, 1}).pool(1),
+                          std::vector<std::string>{"a", "b"})}) {
     std::visit([&](const auto& one) { save(one, folder.path("seed.safetensors")); }, model);
     seeds.push_back(folder.read("seed.safetensors"));
   }

@@ -1,6 +1,7 @@
 #include "tests/support/learners.h"
 
 #include "src/training/loop.h"
+#include "tests/support/gratings.h"
 
 namespace bndbm::testing {
 namespace {
@@ -27,6 +28,21 @@ Dataset weighted_table_with_gaps() {
   }
   const Folder folder;
   return read_training_data(folder.write("table.csv", text), ReadOptions().weights("weight"));
+}
+
+auto finetuner(const Tensor& data) {
+  return [data](const auto& one, const TrainOptions& options, const at::Generator& generator) {
+    const auto own = FinetuneOptions()
+                         .epochs(options.epochs())
+                         .batch_size(options.batch_size())
+                         .patience(100)
+                         .validation(0.2)
+                         .reshape(true)
+                         .checkpoint(options.checkpoint())
+                         .group(options.group())
+                         .should_stop(options.should_stop());
+    return finetune(one, data, torch::arange(23) % 2, own, generator).finished;
+  };
 }
 
 }  // namespace
@@ -56,42 +72,39 @@ std::vector<Learner> learners() {
                options.validation(0.2).samples(3).estimator(Estimator::BonnetPrice), generator);
   };
   const DBMOptions sizes({9, 6, 4});
+  const Tensor images = gratings(23, 6, 6);
+  const auto filters = ConvOptions(3, 2).filters({3, 2}).pool(2).pixels(36);
   const Dataset table = weighted_table_with_gaps();
-  return {machine("pcd", sizes, NegativePhase::Persistent),
-          machine("pretrained", sizes, NegativePhase::Persistent, 2),
-          machine("exact cd", DBMOptions(sizes).recipe(Recipe::Exact), NegativePhase::Contrastive),
-          machine("tempering", DBMOptions(sizes).kind(Kind::Centered), NegativePhase::Tempering),
-          machine("trajectory", sizes, NegativePhase::Trajectory),
-          machine("paper", DBMOptions(sizes).recipe(Recipe::Paper), NegativePhase::Persistent),
-          machine("real", DBMOptions(sizes).gaussian(true), NegativePhase::Persistent),
-          learner("typed", DBM(dbm_options_for(table, {5, 3})),
-                  [=](const DBM& one, TrainOptions options, const at::Generator& generator) {
-                    options.negative_phase(train_options_for(table).negative_phase())
-                        .row_weights(table.weights)
-                        .chains(3)
-                        .gibbs_steps(2);
-                    return Trainer(one, options, generator).fit(table.rows);
-                  }),
-          learner("generative", SBN(SBNOptions(0, {3, 5, 9})),
-                  [=](const SBN& one, const TrainOptions& options, const at::Generator& generator) {
-                    return fit(one, rows, options, generator);
-                  }),
-          learner("conditional", SBN(SBNOptions(9, {4, 2})), conditional),
-          learner("gaussian", GaussianNetwork(GaussianOptions(9, {3, 2}).width(4)), conditional),
-          learner("classifier", Classifier(DBM(sizes), 2),
-                  [=](const Classifier& one, const TrainOptions& options,
-                      const at::Generator& generator) {
-                    const auto own = FinetuneOptions()
-                                         .epochs(options.epochs())
-                                         .batch_size(options.batch_size())
-                                         .patience(100)
-                                         .validation(0.2)
-                                         .reshape(true)
-                                         .checkpoint(options.checkpoint())
-                                         .group(options.group())
-                                         .should_stop(options.should_stop());
-                    return finetune(one, rows, torch::arange(23) % 2, own, generator).finished;
-                  })};
+  return {
+      machine("pcd", sizes, NegativePhase::Persistent),
+      machine("pretrained", sizes, NegativePhase::Persistent, 2),
+      machine("exact cd", DBMOptions(sizes).recipe(Recipe::Exact), NegativePhase::Contrastive),
+      machine("tempering", DBMOptions(sizes).kind(Kind::Centered), NegativePhase::Tempering),
+      machine("trajectory", sizes, NegativePhase::Trajectory),
+      machine("paper", DBMOptions(sizes).recipe(Recipe::Paper), NegativePhase::Persistent),
+      machine("real", DBMOptions(sizes).gaussian(true), NegativePhase::Persistent),
+      learner("typed", DBM(dbm_options_for(table, {5, 3})),
+              [=](const DBM& one, TrainOptions options, const at::Generator& generator) {
+                options.negative_phase(train_options_for(table).negative_phase())
+                    .row_weights(table.weights)
+                    .chains(3)
+                    .gibbs_steps(2);
+                return Trainer(one, options, generator).fit(table.rows);
+              }),
+      learner("generative", SBN(SBNOptions(0, {3, 5, 9})),
+              [=](const SBN& one, const TrainOptions& options, const at::Generator& generator) {
+                return fit(one, rows, options, generator);
+              }),
+      learner("conditional", SBN(SBNOptions(9, {4, 2})), conditional),
+      learner("gaussian", GaussianNetwork(GaussianOptions(9, {3, 2}).width(4)), conditional),
+      learner("classifier", Classifier(DBM(sizes), 2), finetuner(rows)),
+      learner(
+          "filters", ConvDBM(filters),
+          [=](const ConvDBM& one, const TrainOptions& options, const at::Generator& generator) {
+            return fit(one, images, options, generator);
+          },
+          /*trains_in_groups=*/false),
+      learner("filter classifier", ConvClassifier(filters, grating_labels(2)), finetuner(images))};
 }
 
 }  // namespace bndbm::testing

@@ -44,6 +44,8 @@ CALLS = {
     "_keep_input_": (rand(7, 5) / 20, rand(7), 0.0, 1.0, 0.1),
     "_note_strays_": (torch.tensor(99), 2 * rand(4, 7), groups, 0.0, 1.0, False, 0),
     "_anneal": (states, weights, biases, [rand(n) for n in sizes], [], rand(3), 1, 3, 0),
+    "_filter_and_pool": (rand(2, 4, 5, 3), rand(12, 7), rand(7), 2, 0.1)
+    + ([rand(2, 3)], [rand(1, 4)]),
 }
 torch.set_default_device(None)
 

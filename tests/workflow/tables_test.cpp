@@ -120,7 +120,7 @@ TEST_F(Tables, AClassifierNeverSeesTheColumnOfItsLabels) {
   const DBM model = trained_on(clean, 50);
   const auto options = ReadOptions().label_column("walks");
   const Dataset data = read_inputs(model, file(lines()), options);
-  const Classifier classifier = classifier_for(model, data, data.labels);
+  const auto classifier = std::get<Classifier>(classifier_for(model, data, data.labels));
   finetune(classifier, data.rows, class_numbers(data.labels, classifier->options.classes()),
            FinetuneOptions().epochs(100).learning_rate(0.02).validation(0));
   save(classifier, folder.path("classifier.pt"));

@@ -78,6 +78,19 @@ void multiply(std::span<const Term> terms, int64_t begin, int64_t end, int64_t c
   });
 }
 
+/// Calls `work(left, width)` for panels of whole vectors. They are about equally wide, because a
+/// narrow one has too few sums to keep the multipliers busy.
+template <typename Work>
+HWY_INLINE void for_each_panel(int64_t columns, const Work& work) {
+  int64_t vectors = divide_up(columns, kLanes);
+  for (int64_t left = 0; vectors > 0;) {
+    const int64_t taken = divide_up(vectors, divide_up(vectors, kTileVectors));
+    work(left, taken * kLanes);
+    left += taken * kLanes;
+    vectors -= taken;
+  }
+}
+
 }  // namespace bndbm::ops::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

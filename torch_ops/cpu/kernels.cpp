@@ -186,9 +186,28 @@ std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, 
                                 first_row);
 }
 
+Tensors filter_and_pool(const Tensor& maps, const Tensor& weight, const Tensor& bias, int64_t side,
+                        std::optional<double> floor, TensorList downs, TensorList acrosses) {
+  if (!all_tuned({maps, weight})) {
+    return reference::filter_and_pool(maps, weight, bias, side, floor, downs, acrosses);
+  }
+  Tensors pooled = meta::filter_and_pool(maps, weight, bias, side, floor, downs, acrosses);
+  Inputs inputs;
+  std::vector<PoolingCall> poolings;
+  poolings.reserve(pooled.size());
+  for (size_t index = 0; index < pooled.size(); ++index) {
+    poolings.push_back({inputs.matrix(downs[index]), inputs.matrix(acrosses[index]),
+                        output(pooled[index].flatten(1))});
+  }
+  run_filter_and_pool({inputs.matrix(maps.flatten(1)), maps.size(1), maps.size(2), maps.size(3),
+                       inputs.matrix(weight), inputs.vector(bias), side, floor, poolings});
+  return pooled;
+}
+
 }  // namespace
 
 TORCH_LIBRARY_IMPL(bndbm, CPU, library) {
+  library.impl("_filter_and_pool", filter_and_pool);
   library.impl("draw", draw<false>);
   library.impl("sigmoid_draw", draw<true>);
   library.impl("_uniform", uniform);

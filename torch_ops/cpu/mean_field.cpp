@@ -15,20 +15,7 @@ namespace {
 
 constexpr int64_t kBlockRows = 60;
 
-// Calls `work(left, width)` for panels of whole vectors. They are about equally wide, because a
-// narrow one has too few sums to keep the multipliers busy.
-template <typename Work>
-HWY_INLINE void for_each_panel(int64_t columns, const Work& work) {
-  int64_t vectors = divide_up(columns, kLanes);
-  for (int64_t left = 0; vectors > 0;) {
-    const int64_t taken = divide_up(vectors, divide_up(vectors, kTileVectors));
-    work(left, taken * kLanes);
-    left += taken * kLanes;
-    vectors -= taken;
-  }
-}
-
-// The same on all threads, for panels that are `depth` rows long.
+// `for_each_panel` on all threads, for panels that are `depth` rows long.
 template <typename Work>
 void for_each_panel_in_parallel(int64_t columns, int64_t depth, const Work& work) {
   const int64_t panels = divide_up(divide_up(columns, kLanes), kTileVectors);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -82,6 +83,25 @@ struct MeanFieldCall {
   std::vector<Output> values;
 };
 void run_mean_field(const MeanFieldCall& call);
+
+/// `maps` and `result` have a row for each image.
+struct PoolingCall {
+  Input down;
+  Input across;
+  Output result;
+};
+struct FilterCall {
+  Input maps;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+  Input weight;
+  const float* bias;
+  int64_t side;
+  std::optional<double> floor;
+  std::vector<PoolingCall> poolings;
+};
+void run_filter_and_pool(const FilterCall& call);
 
 struct GibbsCall {
   std::vector<Input> states;

@@ -145,4 +145,26 @@ std::tuple<Tensors, Tensor> anneal(TensorList states, TensorList weights, Tensor
   return {drawn, softplus_sum(states[0])};
 }
 
+Tensors filter_and_pool(const Tensor& maps, const Tensor& weight, const Tensor& bias, int64_t side,
+                        std::optional<double> /*floor*/, TensorList downs, TensorList acrosses) {
+  const Arguments call("filter_and_pool", maps);
+  TORCH_CHECK(maps.dim() == 4 && side >= 1 && maps.sym_size(1) >= side && maps.sym_size(2) >= side,
+              "bndbm::filter_and_pool: expected maps [images, height, width, channels] that hold "
+              "a patch of ",
+              side, ", got ", maps.sym_sizes());
+  const Size filters = bias.sym_numel();
+  call.expect("bias", bias, {filters});
+  call.expect("weight", weight, {maps.sym_size(3) * side * side, filters});
+  call.expect_count("matrices across", acrosses.size(), downs.size());
+  Tensors pooled;
+  for (size_t index = 0; index < downs.size(); ++index) {
+    const Size height = call.matrix("downs", downs[index]).first;
+    const Size width = call.matrix("acrosses", acrosses[index]).first;
+    call.expect("downs", downs[index], {height, maps.sym_size(1) - side + 1});
+    call.expect("acrosses", acrosses[index], {width, maps.sym_size(2) - side + 1});
+    pooled.push_back(call.result({maps.sym_size(0), height, width, filters}));
+  }
+  return pooled;
+}
+
 }  // namespace bndbm::ops::meta

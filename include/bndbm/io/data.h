@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bndbm/io/read_report.h>
+#include <bndbm/nn/images.h>
 #include <bndbm/nn/rows.h>
 #include <torch/arg.h>
 
@@ -58,18 +59,24 @@ struct Dataset {
   Schema schema = {};                  ///< What a model of these rows should remember.
   ReadReport report = {};
   at::Tensor weights =
-      {};  ///< How much each row counts, if not all alike. See `train_options_for`.
+      {};              ///< How much each row counts, if not all alike. See `train_options_for`.
+  Images images = {};  ///< Only from `read_images`, and `rows` then have no columns.
 };
 
-/// Reads an IDX, NPY or CSV file, gzipped or not. An array that is not gzipped is mapped into
-/// memory, and must not change while its rows are in use. docs/files.md lists what each format may
-/// hold.
+/// Reads an IDX, NPY or CSV file, gzipped or not, or a folder of pictures of one size. An array
+/// that is not gzipped is mapped into memory, and must not change while its rows are in use.
+/// docs/files.md lists what each format may hold.
 BNDBM_API Dataset read_data(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// What a Boltzmann machine trains on: all that `read_data` takes in [0, 1], with gaps too, any
 /// other table by the types of its columns, and alignments. docs/tables.md has the rules.
 BNDBM_API Dataset read_training_data(const std::filesystem::path& path,
                                      const ReadOptions& options = {});
+
+/// Pictures for a convolutional model: a PNG or JPEG file, a folder of them whose subfolders are
+/// their labels, or an array. Files are decoded only as they are used. docs/images.md has the
+/// rules.
+BNDBM_API Dataset read_images(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// A line for each typed column, with its name, kind and values, or one for an alignment.
 BNDBM_API std::vector<std::string> describe_columns(const Schema& schema);

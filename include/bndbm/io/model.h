@@ -3,6 +3,7 @@
 #include <bndbm/directed/gaussian.h>
 #include <bndbm/directed/sbn.h>
 #include <bndbm/nn/classifier.h>
+#include <bndbm/nn/conv.h>
 
 #include <filesystem>
 #include <variant>
@@ -15,6 +16,8 @@ BNDBM_API void save(const DBM& model, const std::filesystem::path& path);
 BNDBM_API void save(const Classifier& model, const std::filesystem::path& path);
 BNDBM_API void save(const SBN& model, const std::filesystem::path& path);
 BNDBM_API void save(const GaussianNetwork& model, const std::filesystem::path& path);
+BNDBM_API void save(const ConvDBM& model, const std::filesystem::path& path);
+BNDBM_API void save(const ConvClassifier& model, const std::filesystem::path& path);
 
 /// Read what `save` wrote, on the CPU and in eval mode. A `.pt` file is a program: load only those
 /// that you trust.
@@ -22,8 +25,10 @@ BNDBM_API DBM load(const std::filesystem::path& path);
 BNDBM_API Classifier load_classifier(const std::filesystem::path& path);
 BNDBM_API SBN load_sbn(const std::filesystem::path& path);
 BNDBM_API GaussianNetwork load_gaussian(const std::filesystem::path& path);
+BNDBM_API ConvDBM load_conv(const std::filesystem::path& path);
+BNDBM_API ConvClassifier load_conv_classifier(const std::filesystem::path& path);
 
-using AnyModel = std::variant<DBM, Classifier, SBN, GaussianNetwork>;
+using AnyModel = std::variant<DBM, Classifier, SBN, GaussianNetwork, ConvDBM, ConvClassifier>;
 
 /// Reads a model of any kind onto `device`. `binarize` replaces the choice that it remembers.
 BNDBM_API AnyModel load_any(const std::filesystem::path& path, at::Device device = at::kCPU,
@@ -31,6 +36,9 @@ BNDBM_API AnyModel load_any(const std::filesystem::path& path, at::Device device
 
 /// Such as "a classifier".
 BNDBM_API const char* kind_of(const AnyModel& model);
+
+/// The names of a classifier's logits. Throws for a model of another kind.
+BNDBM_API const std::vector<std::string>& classes_in(const AnyModel& model);
 
 /// Throws, naming the file that `model` came from, if it is of another kind.
 template <typename Model>

@@ -18,6 +18,7 @@ struct BNDBM_API ReadReport {
   int64_t unlabelled_rows = 0;  ///< Rows that were read, but have no label.
   std::vector<std::string> ignored_columns = {};
   std::vector<std::string> warnings = {};
+  int64_t stray_files = 0;  ///< In a folder of pictures: the other files, and all that is hidden.
 
   [[nodiscard]] bool skipped_any() const;
   /// A sentence on what was skipped, if anything was, and the warnings, each with the file's name.

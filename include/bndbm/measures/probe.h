@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bndbm/nn/conv.h>
 #include <bndbm/nn/dbm.h>
 #include <bndbm/nn/rows.h>
 
@@ -17,8 +18,8 @@ BNDBM_API DBM untrained_control(const DBM& model, const at::Tensor& data,
                                 const std::optional<at::Generator>& generator = {});
 
 struct ProbeOptions {
-  /// "top", "all", or a hidden layer's number from 1.
-  TORCH_ARG(std::string, layer) = "top";
+  /// "top", "all", or a hidden layer's number from 1. By default "top", or "all" for a `ConvDBM`.
+  TORCH_ARG(std::optional<std::string>, layer);
   TORCH_ARG(bool, controls) = true;
 };
 
@@ -33,6 +34,15 @@ struct ProbeResult {
 /// `probe` of a layer's mean-field values, beside its controls.
 BNDBM_API ProbeResult probe_layer(const DBM& model, const Rows& train,
                                   const std::vector<std::string>& train_labels, const Rows& test,
+                                  const std::vector<std::string>& test_labels,
+                                  const ProbeOptions& options = {},
+                                  const std::optional<at::Generator>& generator = {});
+
+/// The same for images. The features are standardized, and the penalty is chosen on held-out
+/// training images. The controls get the same probe: random filters with the model's lengths and
+/// activity, and pixels.
+BNDBM_API ProbeResult probe_layer(const ConvDBM& model, const Images& train,
+                                  const std::vector<std::string>& train_labels, const Images& test,
                                   const std::vector<std::string>& test_labels,
                                   const ProbeOptions& options = {},
                                   const std::optional<at::Generator>& generator = {});

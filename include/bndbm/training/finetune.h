@@ -1,13 +1,15 @@
 #pragma once
 
 #include <bndbm/nn/classifier.h>
+#include <bndbm/nn/conv.h>
 #include <bndbm/nn/rows.h>
 #include <bndbm/training/options.h>
 
 namespace bndbm {
 
 struct FinetuneOptions {
-  /// By default 30, or on small data as many as make 3,000 steps.
+  /// By default 30, or on small data as many as make 3,000 steps. For a `ConvClassifier`, as many
+  /// as show it 30,000 images, but 30 at most.
   TORCH_ARG(std::optional<int64_t>, epochs);
   TORCH_ARG(int64_t, batch_size) = 100;
   /// AdamW's, which falls linearly to 0.
@@ -57,6 +59,11 @@ struct FinetuneResult {
 /// the weights of its best epoch. Throws if the run diverges.
 BNDBM_API FinetuneResult finetune(Classifier model, const Rows& data, const at::Tensor& labels,
                                   const FinetuneOptions& options = {},
+                                  const std::optional<at::Generator>& generator = {});
+
+/// The same for images, each of which it sees moved by a few pixels.
+BNDBM_API FinetuneResult finetune(ConvClassifier model, const Images& images,
+                                  const at::Tensor& labels, const FinetuneOptions& options = {},
                                   const std::optional<at::Generator>& generator = {});
 
 /// How often each true class (row) was guessed as each class (column), int64 [classes, classes].

@@ -20,8 +20,12 @@ BNDBM_API TrainOptions train_options_for(const Dataset& data);
 
 /// A classifier to fine-tune on `data`: `source` itself, or one that starts from that Boltzmann
 /// machine. If the `labels` are one of its typed columns, it will never look at that column.
-BNDBM_API Classifier classifier_for(const AnyModel& source, const Dataset& data,
-                                    const std::vector<std::string>& labels);
+BNDBM_API AnyModel classifier_for(const AnyModel& source, const Dataset& data,
+                                  const std::vector<std::string>& labels);
+
+/// For the data of `read_images`: their channels, and their median area up to 64 x 64 pixels.
+BNDBM_API ConvOptions conv_options_for(const Dataset& data, int64_t patch,
+                                       const std::vector<int64_t>& filters = {});
 
 /// By default 200, 200.
 BNDBM_API SBNOptions sbn_options_for(const Examples& data, const std::vector<int64_t>& hidden = {});

@@ -14,6 +14,10 @@ BNDBM_API bool is_conditional(const AnyModel& model);
 BNDBM_API Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
                               const ReadOptions& options = {});
 
+/// Adds to the report of the data of `read_images` how many the model resizes or makes grey, as
+/// `read_inputs` does for a convolutional model. Throws if it cannot take them.
+BNDBM_API void note_conversions(const ConvOptions& model, Dataset& data);
+
 /// Those rows with the weights that `read_training_data` would give them, to train the model
 /// further.
 BNDBM_API Dataset read_training_data_for(const DBM& model, const std::filesystem::path& path,

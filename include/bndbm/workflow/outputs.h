@@ -17,15 +17,18 @@ BNDBM_API void check_output(const std::filesystem::path& out,
 BNDBM_API at::Tensor features(const AnyModel& model, const Rows& rows,
                               const std::string& layer = "top");
 
-/// Writes those, and returns their count of columns. With `ids`, CSV gets a header and a first
-/// column of the rows' ids, or of their numbers from 1.
+/// "top", or "all" for a convolutional model: the layers that its `forward` gives.
+BNDBM_API const char* default_layer(const AnyModel& model);
+
+/// Writes those, or the features of images, and returns their count of columns. With `ids`, CSV
+/// gets a header and a first column of the rows' ids or file names, or of their numbers from 1.
 BNDBM_API int64_t write_features(const AnyModel& model, const Dataset& data,
-                                 const std::filesystem::path& out, const std::string& layer = "top",
-                                 bool ids = false);
+                                 const std::filesystem::path& out,
+                                 const std::optional<std::string>& layer = {}, bool ids = false);
 
 /// Writes each class's probability, and in CSV the row's id and best label before them. With `ids`,
 /// rows that have none get their numbers. Returns the best class numbers.
-BNDBM_API at::Tensor write_predictions(const Classifier& model, const Dataset& data,
+BNDBM_API at::Tensor write_predictions(const AnyModel& model, const Dataset& data,
                                        const std::filesystem::path& out, bool ids = false);
 
 struct Scored {

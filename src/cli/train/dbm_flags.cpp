@@ -12,14 +12,15 @@ void DbmFlags::declare(Arguments& arguments, TrainOptions& training) {
   arguments.texts("--types", types_,
                   "NAME=KIND,...: binary, category or number, in place of the inferred kind",
                   /*one_each=*/true);
-  arguments.choice("--visible", is_gaussian_, kVisibleNames,
+  arguments.choice("--visible", is_gaussian, kVisibleNames,
                    "gaussian takes any real values, and standardizes them");
   arguments.texts("--ignore", ignored_, "NAME,...: columns to leave out", /*one_each=*/true);
   arguments.text(
       "--weights", weights,
       "How much each row counts: a column, a file, none, or identity:0.8 (an alignment's default)");
   arguments.choice("--recipe", model_.recipe(), kRecipeNames, "How the model starts and learns");
-  arguments.number("--mean-field-steps", model_.mean_field_steps(), 1, 1e4, "Passes of inference");
+  arguments.number("--mean-field-steps", passes, 1, 1e4,
+                   "Passes of inference (default: 10, or 1 with --patch)");
   arguments.number("--normalize", normalized_, 1, 1e3,
                    "Normalized layers (default: all but the first)");
   arguments.choice("--gamma", learn_scale_, kLearningNames,
@@ -58,7 +59,8 @@ Dataset DbmFlags::read(const std::string& path, ReadOptions options) const {
     options.types()[name] = kColumnKindNames.at(kind);
   }
   return read_training_data(
-      path, options.gaussian(is_gaussian_).ignore(split_at_commas(ignored_)).weights(weights));
+      path,
+      options.gaussian(is_gaussian == true).ignore(split_at_commas(ignored_)).weights(weights));
 }
 
 DBMOptions DbmFlags::options_for(const Dataset& data, const std::vector<int64_t>& hidden, Kind kind,
@@ -67,7 +69,7 @@ DBMOptions DbmFlags::options_for(const Dataset& data, const std::vector<int64_t>
   if (!normalized_.empty()) {
     options.normalized(normalized_);
   }
-  return options.mean_field_steps(model_.mean_field_steps())
+  return options.mean_field_steps(passes.value_or(options.mean_field_steps()))
       .learn_scale(learn_scale_.value_or(options.learn_scale()))
       .learn_shift(model_.learn_shift())
       .weight_std(model_.weight_std());

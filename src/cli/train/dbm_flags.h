@@ -18,9 +18,10 @@ class DbmFlags {
   std::optional<NegativePhase> phase;
   std::optional<std::string> weights;
   std::optional<std::string> pictures;
+  std::optional<int64_t> passes;
+  std::optional<bool> is_gaussian;
 
  private:
-  bool is_gaussian_ = false;
   std::vector<std::string> types_;
   std::vector<std::string> ignored_;
   DBMOptions model_{std::vector<int64_t>()};

@@ -10,7 +10,7 @@ class Finetune : public Command {
     arguments.required("MODEL", model_,
                        "A saved Boltzmann machine, or a classifier to train further");
     arguments.required("DATA", data_, "The rows to learn from");
-    arguments.required("LABELS", labels_, "Their labels, or - for --label-column");
+    arguments.required("LABELS", labels_, "Their labels, or - for subfolders or --label-column");
     arguments.output(out_, kModelExtensions, "Where to save the classifier");
     arguments.number("--epochs", options_.epochs(), 0, 1e7,
                      "Default: 30, or as many as make 3,000 steps");
@@ -48,20 +48,24 @@ class Finetune : public Command {
     supervisor_.is_first_rank = options_.group(join_world()).group().rank == 0;
     supervisor_.check_outputs(out_, {model_, data_, labels_});
     const AnyModel source = load_any(model_, device, binarize_);
-    if (!std::holds_alternative<Classifier>(source)) {
+    if (std::holds_alternative<SBN>(source) || std::holds_alternative<GaussianNetwork>(source)) {
       model_as<DBM>(source, model_);
     }
     const Dataset data = announced(read_inputs(source, data_, reading_));
     const std::vector<std::string> labels = labels_named(labels_, data, reading_);
-    Classifier model = classifier_for(source, data, labels);
+    AnyModel model = classifier_for(source, data, labels);
+    auto* dense = std::get_if<Classifier>(&model);
+    auto* conv = std::get_if<ConvClassifier>(&model);
     options_.reshape(std::holds_alternative<DBM>(source));
-    as_usage([&] { model->freeze(frozen_); });
-    const at::Tensor numbers = class_numbers(labels, model->options.classes());
+    as_usage([&] { dense != nullptr ? (*dense)->freeze(frozen_) : (*conv)->freeze(frozen_); });
+    const at::Tensor numbers = class_numbers(labels, classes_in(model));
 
     FinetuneResult found;
-    Json result{{"out", out_}, {"rows", data.rows.size()}, {"classes", model->options.classes()}};
+    Json result{{"out", out_}, {"rows", data.rows.size()}, {"classes", classes_in(model)}};
     result.update(supervisor_.run(model, {}, {}, [&] {
-      found = finetune(model, data.rows, numbers, supervisor_.attach(options_));
+      const FinetuneOptions options = supervisor_.attach(options_);
+      found = dense != nullptr ? finetune(*dense, data.rows, numbers, options)
+                               : finetune(*conv, data.images, numbers, options);
       return found.finished;
     }));
     result.update({{"epochs", found.epochs},

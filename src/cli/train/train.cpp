@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "src/cli/train/conv_flags.h"
 #include "src/cli/train/dbm_flags.h"
 #include "src/cli/train/supervisor.h"
 #include "src/cli/train/world.h"
@@ -9,6 +10,7 @@ namespace bndbm::cli {
 namespace {
 
 constexpr const char* kDbmSection = "For bndbm, centered and dbm";
+constexpr const char* kConvSection = "For a convolutional bndbm";
 constexpr const char* kDirectedSection = "For sbn and gaussian";
 constexpr const char* kGaussianSection = "For gaussian";
 
@@ -46,7 +48,7 @@ class Train : public Command {
     arguments.sizes("--layers", layers_, searches_,
                     "Hidden sizes from DATA's side, 0 for none, or auto to choose them and the "
                     "settings by trials (default: 500,100, but one "
-                    "layer for typed columns; sbn: "
+                    "layer for typed columns; --patch: 400,400; sbn: "
                     "200,200; gaussian: 8)");
     arguments.choice("--binarize", binarize_, kBinarizeNames,
                      "What becomes of grey values (default: sample)");
@@ -74,6 +76,8 @@ class Train : public Command {
     dbm_.declare(for_dbm, training_);
     for_dbm.number("--budget", search_.budget(), 1e-4, 1e4,
                    "A factor on the work of --layers auto");
+    Arguments for_conv = arguments.section(kConvSection);
+    conv_.declare(for_conv);
     Arguments for_directed = arguments.section(kDirectedSection);
     for_directed.text("--targets", targets_, kTargetsHelp);
     for_directed.text("--valid-targets", valid_targets_, "The file of targets for --valid");
@@ -89,6 +93,7 @@ class Train : public Command {
   void check_usage() const {
     const bool is_dbm = kKindNames.contains(model_);
     for (const auto& [section, applies] : {std::pair(kDbmSection, is_dbm),
+                                           {kConvSection, model_ == "bndbm"},
                                            {kDirectedSection, !is_dbm},
                                            {kGaussianSection, model_ == "gaussian"}}) {
       const auto given = arguments_->section(section).first_given();
@@ -113,10 +118,18 @@ class Train : public Command {
   Json run(at::Device device) override {
     const std::optional<AnyModel> saved = saved_model();
     check_usage();
+    if (weight_decay_) {
+      training_.weight_decay(*weight_decay_);
+    }
     supervisor_.is_first_rank = training_.group(join_world()).group().rank == 0;
     supervisor_.check_outputs(out_, {data_, valid_.value_or(data_), targets_.value_or(data_),
                                      valid_targets_.value_or(data_), dbm_.weights.value_or(data_),
                                      init_.value_or(data_)});
+    if (conv_.has_patch() || (saved && std::holds_alternative<ConvDBM>(*saved))) {
+      return train_filters(saved, device);
+    }
+    const auto stray = arguments_->section(kConvSection).first_given();
+    require_usage(!stray, stray.value_or("") + " needs --patch");
     const Examples data = announced(saved ? read_for(*saved) : read());
     for (const std::string& line : describe_columns(data.outputs.schema)) {
       say(supervisor_.is_first_rank ? line + "\n" : "");
@@ -124,9 +137,6 @@ class Train : public Command {
     const TrainOptions suited = train_options_for(data.outputs);
     training_.row_weights(suited.row_weights())
         .negative_phase(dbm_.phase.value_or(suited.negative_phase()));
-    if (weight_decay_) {
-      training_.weight_decay(*weight_decay_);
-    }
     Json result = train(saved ? *saved : new_model(data), data, device);
     result.update(leave_world());
     return supervisor_.is_first_rank ? result : Json();
@@ -137,18 +147,20 @@ class Train : public Command {
     if (!init_) {
       return std::nullopt;
     }
-    for (const std::string name : {"--model", "--layers", "--recipe", "--normalize", "--gamma",
-                                   "--beta", "--weight-std", "--mean-field-steps", "--types",
-                                   "--visible", "--ignore", "--width", "--pretrain-epochs"}) {
+    for (const std::string name :
+         {"--model", "--layers", "--recipe", "--normalize", "--gamma", "--beta", "--weight-std",
+          "--mean-field-steps", "--types", "--visible", "--ignore", "--width", "--pretrain-epochs",
+          "--patch", "--pool", "--side", "--activity", "--mirror"}) {
       require_usage(!arguments_->has(name),
                     name + " is settled by the model of --init; leave it out");
     }
     AnyModel model = load_any(*init_, at::kCPU, binarize_);
-    TORCH_CHECK(!std::holds_alternative<Classifier>(model), *init_,
-                ": a classifier goes on with `bndbm finetune`");
-    model_ = std::holds_alternative<DBM>(model)   ? "bndbm"
-             : std::holds_alternative<SBN>(model) ? "sbn"
-                                                  : "gaussian";
+    TORCH_CHECK(!std::holds_alternative<Classifier>(model) &&
+                    !std::holds_alternative<ConvClassifier>(model),
+                *init_, ": a classifier goes on with `bndbm finetune`");
+    model_ = std::holds_alternative<GaussianNetwork>(model) ? "gaussian"
+             : std::holds_alternative<SBN>(model)           ? "sbn"
+                                                            : "bndbm";
     return model;
   }
 
@@ -179,6 +191,32 @@ class Train : public Command {
         dbm_.options_for(data.outputs, searches_ ? std::vector<int64_t>() : layers_,
                          kKindNames.at(model_), training_.negative_phase());
     return as_usage([&] { return DBM(options.binarize(binarize_.value_or(options.binarize()))); });
+  }
+
+  Json train_filters(const std::optional<AnyModel>& saved, at::Device device) {
+    ConvFlags::check_usage(*arguments_, searches_);
+    require_usage(dbm_.is_gaussian != false,
+                  "the visible units of a convolutional model are Gaussian");
+    const auto reading = ReadOptions(reading_).weights(dbm_.weights);
+    Dataset data = saved ? read_inputs(*saved, data_, reading) : read_images(data_, reading);
+    ConvDBM model = saved ? std::get<ConvDBM>(*saved) : as_usage([&] {
+      ConvOptions options = conv_.options_for(data, layers_);
+      return ConvDBM(options.mean_field_steps(dbm_.passes.value_or(options.mean_field_steps())));
+    });
+    if (!saved) {
+      note_conversions(model->options, data);
+    }
+    announce(data.report);
+    model->to(device);
+    const TrainOptions training = supervisor_.attach(training_).row_weights(data.weights);
+    Json result{{"out", out_},
+                {"rows", data.images.size()},
+                {"epochs", planned_epochs(model->options, training, data.images.size())}};
+    result.update(supervisor_.run(model, {{}, data}, JournalOptions().pictures(dbm_.pictures),
+                                  [&] { return fit(model, data.images, training); }));
+    supervisor_.finish(model, out_, result);
+    result.update(leave_world());
+    return result;
   }
 
   Json train(AnyModel model, const Examples& data, at::Device device) {
@@ -264,6 +302,7 @@ class Train : public Command {
   TrainOptions training_;
   ReadOptions reading_;
   DbmFlags dbm_;
+  ConvFlags conv_;
   Supervisor supervisor_;
 };
 

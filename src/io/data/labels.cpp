@@ -57,7 +57,8 @@ std::vector<std::string> read_labels(const std::filesystem::path& path, int64_t 
 Labels labels_for(const Dataset& data, const std::optional<std::filesystem::path>& file,
                   const ReadOptions& options) {
   TORCH_CHECK_VALUE(file || !data.labels.empty(),
-                    "labels given as - come from a CSV column; name it with --label-column");
+                    "labels given as - come from a folder's subfolders, or from a CSV column; name "
+                    "it with --label-column");
   LabelFile found = file ? read_label_file(*file, data.rows.size(), options.label_header())
                          : LabelFile{{data.labels, {data.report.file}}};
   Labels& labels = found.labels;

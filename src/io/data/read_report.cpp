@@ -13,6 +13,7 @@ std::vector<std::string> skipped_parts(const ReadReport& report) {
         {report.blank_lines, "blank line"},
         {report.empty_rows, "empty row"},
         {report.unlabelled_rows, "unlabelled row"},
+        {report.stray_files, "stray file"},
         {std::ssize(report.ignored_columns), "column"}}) {
     if (count > 0) {
       parts.push_back(fmt::format("{} {}{}", count, what, count > 1 ? "s" : ""));

@@ -22,6 +22,7 @@ Table from_array(const at::Tensor& array, const ReadOptions& options) {
               "; is this a file of labels? Save a single column as [rows, 1]");
   Table table;
   table.data.rows = array;
+  table.array_shape = array.sizes().vec();
   // [N, H, W], with perhaps one channel on either side.
   const at::Tensor image = array.dim() == 4 ? array[0].squeeze(0).squeeze(-1) : array[0];
   if (image.dim() == 2) {

@@ -12,6 +12,7 @@ struct Table {
   Cells header = {};                      ///< The file's own, if it has one.
   std::vector<size_t> value_places = {};  ///< Of the rows' columns in a CSV file.
   std::map<size_t, Cells> text = {};      ///< Its other columns by their places, if they are kept.
+  std::vector<int64_t> array_shape = {};  ///< If the file is an array.
 };
 
 enum class Reading : uint8_t {
