@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 import boltzmann
+import images
 import labels
 import tuning
 import typed
@@ -28,6 +29,8 @@ TABLES = {
     "labels": labels.labels_table,
     "rare": labels.rare_table,
     "finetune": uses.finetune_table,
+    "images": images.probes_table,
+    "images-finetune": images.tuned_table,
     "completion": uses.completion_table,
     "tables": typed.tables_table,
     "families": typed.families_table,
@@ -40,6 +43,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="+", choices=TABLES)
     for name in NAMES:
         parser.add_argument(f"--{name}", help="a folder of gzipped IDX files, named as MNIST's are")
+    parser.add_argument("--cifar", help="a folder of files such as train/cat/0001.jpg")
     parser.add_argument("--tabular", help="a folder of files such as dna.train.csv.gz")
     parser.add_argument("--csv", default=".", help="a folder of files such as diamonds.csv.gz")
     parser.add_argument("--fasta", default=".", help="a folder of files such as kunitz.fasta.gz")

@@ -39,6 +39,15 @@ Targets targets_named(const std::optional<std::string>& argument) {
                                             : Targets{{}, split_at_commas({*argument})};
 }
 
+AnyModel mirrored(AnyModel model, bool asked) {
+  if (asked) {
+    auto* conv = std::get_if<ConvDBM>(&model);
+    require_usage(conv != nullptr, c10::str("--mirror does not apply to ", kind_of(model)));
+    (*conv)->options.mirror(true);
+  }
+  return model;
+}
+
 std::vector<std::string> labels_named(const std::string& argument, const Dataset& data,
                                       const ReadOptions& options) {
   const auto file = argument == "-" ? std::nullopt : std::optional<std::filesystem::path>(argument);

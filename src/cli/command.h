@@ -55,11 +55,16 @@ std::vector<std::string> split_at_commas(const std::vector<std::string>& lists);
 std::map<std::string, std::string> split_at_equals(const std::string& option,
                                                    const std::vector<std::string>& pairs);
 
+/// `model`, and if `--mirror` is `asked` for, with that option turned on.
+AnyModel mirrored(AnyModel model, bool asked);
+
 /// `--targets`: a file, or else names of columns.
 Targets targets_named(const std::optional<std::string>& argument);
 
 constexpr const char* kTargetsHelp =
     "What a conditional model predicts: a file, or names of DATA's columns";
+constexpr const char* kMirrorHelp =
+    "Give a picture and its mirror image the same features, which suits photographs";
 constexpr const char* kLayerHelp =
     "top, all, or a layer's number, from 1 beside the data (default: top, or all with --patch)";
 

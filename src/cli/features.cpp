@@ -11,13 +11,14 @@ class Features : public Command {
     arguments.output(out_, {".npy", ".csv"}, "Where to write the features");
     arguments.text("--layer", layer_, kLayerHelp);
     arguments.flag("--ids", ids_, "Give CSV a header, and each row its id or number");
+    arguments.flag("--mirror", mirror_, kMirrorHelp);
     arguments.binarize(binarize_);
     arguments.reading(reading_);
   }
 
   Json run(at::Device device) override {
     check_output(out_, {model_, data_});
-    const AnyModel model = load_any(model_, device, binarize_);
+    const AnyModel model = mirrored(load_any(model_, device, binarize_), mirror_);
     const Dataset data = announced(read_inputs(model, data_, reading_));
     const int64_t columns = write_features(model, data, out_, layer_, ids_);
     return {{"out", out_}, {"rows", data.rows.size()}, {"columns", columns}};
@@ -29,6 +30,7 @@ class Features : public Command {
   std::string out_;
   std::optional<std::string> layer_;
   bool ids_ = false;
+  bool mirror_ = false;
   std::optional<Binarize> binarize_;
   ReadOptions reading_;
 };

@@ -14,13 +14,14 @@ class Probe : public Command {
     arguments.required("TEST_LABELS", test_labels_, "Their labels, or -");
     arguments.text("--layer", layer_, kLayerHelp);
     arguments.flag("--no-controls", no_controls_, "Skip the untrained model and the raw input");
+    arguments.flag("--mirror", mirror_, kMirrorHelp);
     arguments.binarize(binarize_);
     arguments.reading(reading_);
     arguments.labelling(reading_);
   }
 
   Json run(at::Device device) override {
-    const AnyModel model = load_any(model_, device, binarize_);
+    const AnyModel model = mirrored(load_any(model_, device, binarize_), mirror_);
     const auto* conv = std::get_if<ConvDBM>(&model);
     const DBM dense = conv != nullptr ? nullptr : model_as<DBM>(model, model_);
     const Dataset train = announced(read_inputs(model, train_, reading_));
@@ -49,6 +50,7 @@ class Probe : public Command {
   std::string test_labels_;
   std::optional<std::string> layer_;
   bool no_controls_ = false;
+  bool mirror_ = false;
   std::optional<Binarize> binarize_;
   ReadOptions reading_;
 };

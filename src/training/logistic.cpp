@@ -25,35 +25,47 @@ std::pair<at::Tensor, at::Tensor> some_directions(const at::Tensor& centered) {
   return {variances, basis.to(at::kDouble).mm(turn)};
 }
 
-// Goes from strong penalties to weak ones, each from the last one's weights, while that helps.
-double validated_penalty(const at::Tensor& features, const at::Tensor& labels, int64_t classes,
-                         double strongest) {
+struct Validated {
+  double penalty;
+  double loss = INFINITY;
+  double sharpness = 1;  // The factor on the logits that gives that loss.
+  Tensors weights = {};  // Of each fold.
+};
+
+// Goes from strong penalties to weak ones, each from the last one's weights, while that helps. Each
+// counts with its logits at their best scale, or the most accurate would lose for being too sure.
+Validated validate(const Logistic& logistic, const at::Tensor& features, const at::Tensor& labels,
+                   double strongest) {
   constexpr int kMostPenalties = 10;
   constexpr double kRatio = 3;
   constexpr int64_t kIterations = 30;
-  const Logistic logistic(features.clone(), labels, classes);
   const std::vector<Fold> folds = folds_of(labels);
+  const at::Tensor tested = at::cat(c10::fmap(folds, [](const Fold& fold) { return fold.tested; }));
   // No fold can learn a class that has one row, so such a row is no test.
-  const at::Tensor fair_labels =
-      labels.where(labels.bincount().index_select(0, labels) > 1, kMissing);
-  Tensors weights(folds.size());
-  double least_loss = INFINITY;
-  double penalty = strongest * kRatio;
+  const at::Tensor truth =
+      labels.where(labels.bincount().index_select(0, labels) > 1, kMissing).index_select(0, tested);
+  Validated best{.penalty = strongest * kRatio, .weights = Tensors(folds.size())};
   for (int tried = 0; tried < kMostPenalties; ++tried) {
-    double loss = 0;
+    Validated next{best.penalty / kRatio};
+    Tensors parts;
     for (size_t fold = 0; fold < folds.size(); ++fold) {
-      const auto& [learned, tested] = folds[fold];
-      weights[fold] = logistic.fit(penalty / kRatio, learned, kIterations, weights[fold]);
-      loss += at::cross_entropy_loss(logits_of(weights[fold], features.index_select(0, tested)),
-                                     fair_labels.index_select(0, tested), {}, at::Reduction::Sum)
-                  .item<double>();
+      next.weights.push_back(
+          logistic.fit(next.penalty, folds[fold].learned, kIterations, best.weights[fold]));
+      parts.push_back(logits_of(next.weights.back(), features).index_select(0, folds[fold].tested));
     }
-    if (loss >= std::exchange(least_loss, loss)) {
+    for (const double sharpness : {1.0, 0.85, 0.7, 0.6, 0.5, 0.4, 1.2, 1.4, 1.7, 2.0}) {
+      const auto loss =
+          at::cross_entropy_loss(at::cat(parts) * sharpness, truth, {}, at::Reduction::Sum)
+              .item<double>();
+      next.sharpness = loss < next.loss ? sharpness : next.sharpness;
+      next.loss = std::min(loss, next.loss);
+    }
+    if (next.loss >= best.loss) {
       break;
     }
-    penalty /= kRatio;
+    best = next;
   }
-  return penalty;
+  return best;
 }
 
 }  // namespace
@@ -82,9 +94,11 @@ Logistic::Logistic(at::Tensor features, at::Tensor labels, int64_t classes)
 at::Tensor Logistic::fit(double penalty, const at::Tensor& numbers, int64_t most_iterations,
                          const at::Tensor& start) const {
   constexpr double kTypicalCurvature = 0.02;
-  const at::Tensor features = numbers.defined() ? centered_.index_select(0, numbers) : centered_;
-  const at::Tensor labels = numbers.defined() ? labels_.index_select(0, numbers) : labels_;
-  const int64_t rows = features.size(0);
+  const at::Tensor& features = centered_;
+  const int64_t rows = numbers.defined() ? numbers.size(0) : features.size(0);
+  // Rows that do not count have no share, since a copy of the others could fill the memory.
+  const at::Tensor shares = features.new_full({features.size(0)}, numbers.defined() ? 0 : 1);
+  (numbers.defined() ? shares.index_fill_(0, numbers, 1) : shares).div_(rows);
   const int64_t inputs = features.size(1);
   // For two classes scikit-learn penalizes one vector, the difference of the two here.
   penalty *= (classes_ == 2 ? 2.0 : 1.0) / static_cast<double>(rows);
@@ -96,7 +110,7 @@ at::Tensor Logistic::fit(double penalty, const at::Tensor& numbers, int64_t most
     return at::cat({own.addmm(directions_, steps * directions_.t().mm(own), other_step),
                     all.slice(0, inputs) / std::sqrt(kTypicalCurvature)});
   };
-  const at::Tensor targets = at::one_hot(labels, classes_).t().to(features.dtype()).contiguous();
+  const at::Tensor targets = at::one_hot(labels_, classes_).t().to(features.dtype()).contiguous();
   const at::Tensor origin = directions_.new_zeros({inputs + 1, classes_});
   if (start.defined()) {
     origin.copy_(start)[-1].add_(center_.matmul(start.slice(0, 0, -1)));
@@ -116,11 +130,11 @@ at::Tensor Logistic::fit(double penalty, const at::Tensor& numbers, int64_t most
     const at::Tensor logits =
         ops::product(features, weights.to(features.dtype()), all[inputs].to(features.dtype()));
     const at::Tensor logs = logits.t().contiguous().log_softmax(0);
-    const at::Tensor residual = (logs.exp() - targets) / rows;
+    const at::Tensor residual = (logs.exp() - targets) * shares;
     const at::Tensor slope = residual.mm(features).t() + penalty * weights;
     coordinates.mutable_grad() =
         whitened(at::cat({slope, residual.sum(1, false, at::kDouble).unsqueeze(0)}));
-    return penalty / 2 * weights.square().sum() - (logs * targets).sum(at::kDouble) / rows;
+    return penalty / 2 * weights.square().sum() - (logs * targets * shares).sum(at::kDouble);
   });
   at::Tensor all = (origin + whitened(coordinates.detach())).to(features.dtype());
   all[-1].sub_(center_.matmul(all.slice(0, 0, -1)));
@@ -154,9 +168,7 @@ at::Tensor feature_spreads(const at::Tensor& features) {
 }
 
 at::Tensor validated_logistic(at::Tensor features, const at::Tensor& labels, int64_t classes) {
-  // The best penalty hardly moves with more rows than these.
-  constexpr int64_t kMostRowsValidated = 8000;
-  constexpr int64_t kMostIterations = 150;
+  constexpr int64_t kMostIterations = 100;
   const at::Tensor mean = features.mean(0);
   const at::Tensor spreads = feature_spreads(features);
   features.sub_(mean).div_(spreads);
@@ -166,11 +178,10 @@ at::Tensor validated_logistic(at::Tensor features, const at::Tensor& labels, int
     std::tie(span, features) = at::linalg_qr(features.t());
     features = features.t().contiguous();
   }
-  const at::Tensor some =
-      shuffled(labels.size(0), {}).slice(0, 0, kMostRowsValidated).to(labels.device());
-  const double penalty = validated_penalty(features.index_select(0, some),
-                                           labels.index_select(0, some), classes, strongest);
-  const at::Tensor found = Logistic(features, labels, classes).fit(penalty, {}, kMostIterations);
+  const Logistic logistic(features, labels, classes);
+  const Validated best = validate(logistic, features, labels, strongest);
+  const at::Tensor found =
+      logistic.fit(best.penalty, {}, kMostIterations, best.weights[0]) * best.sharpness;
   const at::Tensor slopes = found.slice(0, 0, -1);
   const at::Tensor weights = (span.defined() ? span.mm(slopes) : slopes) / spreads.unsqueeze(1);
   return at::cat({weights, found.slice(0, -1) - mean.matmul(weights)});

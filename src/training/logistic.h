@@ -42,8 +42,8 @@ struct Fold {
 /// As many folds as test enough rows. Each class is spread evenly over all of them.
 std::vector<Fold> folds_of(const at::Tensor& labels);
 
-/// The weights of a regression on standardized features whose penalty is chosen on held-out rows,
-/// as weights for the features themselves. It changes the `features`.
+/// The weights of a regression on standardized features whose penalty and sharpness are chosen on
+/// held-out rows, as weights for the features themselves. It changes the `features`.
 at::Tensor validated_logistic(at::Tensor features, const at::Tensor& labels, int64_t classes);
 
 /// What it divides each feature by: its deviation, but not one that is far below the others'.

@@ -42,7 +42,8 @@ TEST_F(ImageProgram, GoesFromAFolderToAClassifier) {
   const json probed = result_of("probe conv.pt photos - photos -");
   EXPECT_EQ(probed["layer"], "all");
   EXPECT_GT(probed["accuracy"], 95);
-  result_of("finetune conv.pt photos - --epochs 2 --out first.pt");
+  result_of("finetune conv.pt photos - --mirror --epochs 2 --out first.pt");
+  EXPECT_EQ(result_of("info first.pt")["mirror"], true);
   result_of("finetune first.pt photos - --epochs 1 --freeze 2 --out classifier.safetensors");
   EXPECT_GT(result_of("predict classifier.safetensors photos --out p.csv")["accuracy"], 95);
   EXPECT_THAT(folder.read("p.csv"),

@@ -11,8 +11,7 @@ void ConvFlags::declare(Arguments& arguments) {
       "Resize pictures to the area of such a square (default: their median, up to 64)");
   arguments.number("--activity", model_.activity(), 1e-4, 0.9,
                    "The share of the time that a unit is on (default: falls as filters are added)");
-  arguments.flag("--mirror", model_.mirror(),
-                 "Give a picture and its mirror image the same features, which suits photographs");
+  arguments.flag("--mirror", model_.mirror(), kMirrorHelp);
 }
 
 void ConvFlags::check_usage(const Arguments& arguments, bool searches) {

@@ -12,8 +12,9 @@ class Finetune : public Command {
     arguments.required("DATA", data_, "The rows to learn from");
     arguments.required("LABELS", labels_, "Their labels, or - for subfolders or --label-column");
     arguments.output(out_, kModelExtensions, "Where to save the classifier");
-    arguments.number("--epochs", options_.epochs(), 0, 1e7,
-                     "Default: 30, or as many as make 3,000 steps");
+    arguments.number(
+        "--epochs", options_.epochs(), 0, 1e7,
+        "Default: 30, or as many as make 3,000 steps; for pictures, those that show 30,000");
     arguments.number("--batch-size", options_.batch_size(), 1, 1e9, "Rows in a step");
     arguments.number("--learning-rate", options_.learning_rate(), 1e-12, 1e12,
                      "AdamW's, which falls linearly to 0");
@@ -37,6 +38,7 @@ class Finetune : public Command {
     arguments.choice("--balance", options_.balance(), kSwitchNames,
                      "Raise the logits of rare classes");
     supervisor_.declare(arguments);
+    arguments.flag("--mirror", mirror_, kMirrorHelp);
     arguments.binarize(binarize_);
     arguments.reading(reading_);
     arguments.labelling(reading_);
@@ -47,7 +49,7 @@ class Finetune : public Command {
   Json run(at::Device device) override {
     supervisor_.is_first_rank = options_.group(join_world()).group().rank == 0;
     supervisor_.check_outputs(out_, {model_, data_, labels_});
-    const AnyModel source = load_any(model_, device, binarize_);
+    const AnyModel source = mirrored(load_any(model_, device, binarize_), mirror_);
     if (std::holds_alternative<SBN>(source) || std::holds_alternative<GaussianNetwork>(source)) {
       model_as<DBM>(source, model_);
     }
@@ -96,6 +98,7 @@ class Finetune : public Command {
   FinetuneOptions options_;
   int64_t frozen_ = 0;
   Supervisor supervisor_;
+  bool mirror_ = false;
   std::optional<Binarize> binarize_;
   ReadOptions reading_;
 };
