@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from lab import NAMES, Lab, Result, Table
 
-SHIPPED = "--layers 1000,600"
+SHIPPED = "--layers 1600"
 SCORES = ["accuracy", "untrained_accuracy", "raw_accuracy"]
 
 
@@ -38,8 +38,17 @@ def probes_table(lab: Lab) -> Table:
     cases = [("cifar", "", "cifar", count, "") for count in counts]
     cases += [("fashion", "", "fashion", 0, "")]
     cases += [("cifar", SHIPPED, data, 1000, "") for data in ("mnist", "fashion")]
-    cases += [("cifar", "--layers 800", "cifar", count, "--no-controls") for count in counts]
-    cases += [("cifar", SHIPPED, "cifar", count, "--no-controls --mirror") for count in counts]
+    cases += [
+        ("cifar", training, "cifar", count, f"--no-controls{mirror}")
+        for training, mirror in [
+            ("--layers 800", ""),
+            ("--layers 400,400", ""),
+            (SHIPPED, ""),
+            (SHIPPED, " --mirror"),
+        ]
+        for count in counts
+    ]
+    cases += [("fashion", f"--layers {n}", "fashion", 0, "--no-controls") for n in ("800", "400,400")]
     for case in cases:
         labelled(lab, case[2], "train", case[3])
     lab.each(lambda *case: {"out": model_of(lab, *case)}, {case[:2] for case in cases})

@@ -36,14 +36,14 @@ bool is_missing(std::string_view text) {
   return text.size() <= 4 && std::ranges::count(kWords, lower_case(text)) > 0;
 }
 
-void check_utf8(const std::string& text) {
+void check_utf8(const std::string& text, const char* remedy) {
   const nlohmann::json json = text;
   try {
     json.dump();
   } catch (const nlohmann::json::type_error&) {
     TORCH_CHECK(false, "the text ",
                 json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace).substr(0, 60),
-                " is not UTF-8; save the file as UTF-8, which a spreadsheet calls \"CSV UTF-8\"");
+                " is not UTF-8; ", remedy);
   }
 }
 

@@ -18,8 +18,10 @@ std::optional<double> finite_number(std::string_view text);
 /// Whether a cell is empty, or one of the usual words for that, such as NA.
 bool is_missing(std::string_view text);
 
-/// Throws, saying how to save the file, unless `text` is UTF-8.
-void check_utf8(const std::string& text);
+/// Throws, with the `remedy`, unless `text` is UTF-8.
+void check_utf8(
+    const std::string& text,
+    const char* remedy = "save the file as UTF-8, which a spreadsheet calls \"CSV UTF-8\"");
 
 /// What `name` shares with all that differ from it only in letter case or in how a number is
 /// written.

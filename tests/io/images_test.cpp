@@ -61,6 +61,9 @@ TEST(ImageFiles, InAFolderAreListedWithTheirLabelsAndStrays) {
   EXPECT_THAT(data.images.read(2).sizes(), ElementsAre(1, 12, 5));
   EXPECT_THAT(error_of([&] { read_data(folder.path("set")); }),
               ::testing::AllOf(HasSubstr("'loose.png' has 5 x 12 pixels"), HasSubstr("--patch")));
+  write_png(folder, "set/caf\xE9/d.png", images[0]);
+  EXPECT_THAT(error_of([&] { labels_for(read_images(folder.path("set")), {}); }),
+              HasSubstr("rename that subfolder"));
   std::filesystem::create_directory(folder.path("none"));
   EXPECT_THAT(error_of([&] { read_images(folder.path("none")); }), HasSubstr("no PNG or JPEG"));
 }

@@ -16,7 +16,7 @@ struct ConvOptions {
   /// The side of a first-layer filter, from 2 to 32 pixels.
   TORCH_ARG(int64_t, patch);
   /// The filters of each of one or two layers.
-  TORCH_ARG(std::vector<int64_t>, filters) = { 400, 400 };
+  TORCH_ARG(std::vector<int64_t>, filters) = { 400 };
   /// Each filter gives `pool` x `pool` features, whatever the image's size.
   TORCH_ARG(int64_t, pool) = 3;
   /// Images are resized to about so many pixels, and keep their proportions.

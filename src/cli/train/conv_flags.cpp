@@ -7,7 +7,7 @@ void ConvFlags::declare(Arguments& arguments) {
                    "Learn filters of this side, such as 6, that slide over pictures of any size");
   arguments.number("--pool", model_.pool(), 1, 32, "Each filter gives a grid of N x N features");
   arguments.number(
-      "--side", side_, 2, 1024,
+      "--side", side_, 2, 512,
       "Resize pictures to the area of such a square (default: their median, up to 64)");
   arguments.number("--activity", model_.activity(), 1e-4, 0.9,
                    "The share of the time that a unit is on (default: falls as filters are added)");

@@ -48,7 +48,7 @@ class Train : public Command {
     arguments.sizes("--layers", layers_, searches_,
                     "Hidden sizes from DATA's side, 0 for none, or auto to choose them and the "
                     "settings by trials (default: 500,100, but one "
-                    "layer for typed columns; --patch: 400,400; sbn: "
+                    "layer for typed columns; --patch: 400; sbn: "
                     "200,200; gaussian: 8)");
     arguments.choice("--binarize", binarize_, kBinarizeNames,
                      "What becomes of grey values (default: sample)");

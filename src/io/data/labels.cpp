@@ -1,6 +1,8 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
+#include <set>
+
 #include "src/io/data/arrays.h"
 #include "src/io/data/columns.h"
 #include "src/io/data/label_file.h"
@@ -68,6 +70,9 @@ Labels labels_for(const Dataset& data, const std::optional<std::filesystem::path
   labels.report.unlabelled_rows = std::ranges::count_if(labels.names, is_missing);
   about_file(labels.report.file, [&] {
     TORCH_CHECK(labels.report.unlabelled_rows < data.rows.size(), "no row has a label");
+    for (const std::string& label : std::set(labels.names.begin(), labels.names.end())) {
+      check_utf8(label, "rename that subfolder");
+    }
     settle_letter_case(labels.names, options.merge_label_case());
   });
   return labels;

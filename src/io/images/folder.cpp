@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "src/io/data/weights.h"
 #include "src/io/images/decode.h"
 #include "src/storage/file.h"
 
@@ -101,7 +102,7 @@ bool holds_image_files(const fs::path& path) {
 
 Dataset read_image_files(const fs::path& path, const ReadOptions& options) {
   TORCH_CHECK_VALUE(!options.label_column() && !options.id_column() && options.types().empty() &&
-                        options.ignore().empty(),
+                        options.ignore().empty() && !weight_column(options),
                     "pictures have no named columns; their subfolders are their labels");
   TORCH_CHECK_VALUE(options.scale().value_or(255) == 255,
                     "pictures in files have their own scale; leave out --scale");

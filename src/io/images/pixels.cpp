@@ -32,6 +32,10 @@ std::array<int64_t, 3> common_shape(Dataset& files, const ReadOptions& options) 
   constexpr int64_t kMostValues = 1'000'000;
   TORCH_CHECK(width <= kMostValues, size_of(0),
               ", too many for one unit each; train with --patch, such as --patch 6");
+  if (!options.width() && own > 1) {
+    files.report.warnings.emplace_back(
+        "each colour of each pixel is a unit of its own; --patch 6 learns far better features");
+  }
   if (width < own * pixels) {
     files.report.warnings.emplace_back("its colour pictures are made grey, as the model's are");
   }

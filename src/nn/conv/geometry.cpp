@@ -34,7 +34,7 @@ void check_options(const ConvOptions& options) {
     check_between("filters", filters, 1, 8192);
   }
   check_between("a pool", options.pool(), 1, 32);
-  check_between("pixels", options.pixels(), options.patch() * options.patch(), 1 << 20);
+  check_between("pixels", options.pixels(), options.patch() * options.patch(), 512 * 512);
   check_between("mean_field_steps", options.mean_field_steps(), 1, 100);
   const double activity = options.activity().value_or(0.5);
   TORCH_CHECK(activity > 0 && activity < 1, "ConvDBM: expected an activity between 0 and 1, got ",
