@@ -96,7 +96,7 @@ def eager_filters() -> Work:
         maps = weight.matmul(columns).add_(bias).sigmoid_().view(-1, 400, 27, 27)
         return torch.nn.functional.avg_pool2d(maps, 9).sqrt_()
 
-    return lambda: [features(some) for some in images.split(10)]
+    return lambda: [features(some) for some in torch.split(images, 10)]
 
 
 def after_one_epoch(step: Callable[[Any], object], rows: Tensor) -> Work:

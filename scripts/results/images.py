@@ -38,17 +38,10 @@ def probes_table(lab: Lab) -> Table:
     cases = [("cifar", "", "cifar", count, "") for count in counts]
     cases += [("fashion", "", "fashion", 0, "")]
     cases += [("cifar", SHIPPED, data, 1000, "") for data in ("mnist", "fashion")]
-    cases += [
-        ("cifar", training, "cifar", count, f"--no-controls{mirror}")
-        for training, mirror in [
-            ("--layers 800", ""),
-            ("--layers 400,400", ""),
-            (SHIPPED, ""),
-            (SHIPPED, " --mirror"),
-        ]
-        for count in counts
-    ]
-    cases += [("fashion", f"--layers {n}", "fashion", 0, "--no-controls") for n in ("800", "400,400")]
+    others = ["--layers 800", "--layers 400,400", SHIPPED]
+    cases += [("cifar", one, "cifar", count, "--no-controls") for one in others for count in counts]
+    cases += [("cifar", SHIPPED, "cifar", count, "--no-controls --mirror") for count in counts[:2]]
+    cases += [("fashion", "--layers 400,400", "fashion", 0, "--no-controls")]
     for case in cases:
         labelled(lab, case[2], "train", case[3])
     lab.each(lambda *case: {"out": model_of(lab, *case)}, {case[:2] for case in cases})
@@ -68,7 +61,7 @@ def tuned_table(lab: Lab) -> Table:
         return lab.run(["predict", tuned, labelled(lab, "cifar", "test")[0]], "")
 
     train = labelled(lab, "cifar", "train", 1000)
-    starts, ways = ["", "--epochs 0"], ["", "--validation 0"]
+    starts, ways = ["", "--epochs 0"], ["", "--validation 0 --epochs 15"]
     lab.each(lambda start: {"out": model_of(lab, "cifar", start)}, product(starts))
     found = lab.each(run, product(starts, ways))
     return [["`finetune` with", "from the trained model", "from random filters"]] + [

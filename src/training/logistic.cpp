@@ -70,9 +70,9 @@ Validated validate(const Logistic& logistic, const at::Tensor& features, const a
 
 }  // namespace
 
-Logistic::Logistic(at::Tensor features, at::Tensor labels, int64_t classes)
+Logistic::Logistic(const at::Tensor& features, at::Tensor labels, int64_t classes)
     : center_(features.mean(0)),
-      centered_(std::move(features.sub_(center_))),
+      centered_(features.sub_(center_)),
       labels_(std::move(labels)),
       classes_(classes) {
   if (centered_.size(1) > kMostExactDirections) {

@@ -9,7 +9,7 @@ class Logistic {
  public:
   /// `features` are floats [rows, n], which it keeps and changes. `labels` are int64 class numbers
   /// below `classes`.
-  Logistic(at::Tensor features, at::Tensor labels, int64_t classes);
+  Logistic(const at::Tensor& features, at::Tensor labels, int64_t classes);
 
   /// The weights [n + 1, classes], whose last row holds the intercepts. A `penalty` of 1 is
   /// scikit-learn's default. Only the rows with the `numbers` count, if there are any. It goes on

@@ -77,7 +77,8 @@ TEST(TypedFixtures, ReadTheirTableAndGiveTheirOutputs) {
 }
 
 // The first is of `bndbm train typed.csv --visible gaussian`, on its sizes. The others are of
-// `train --patch 2 --layers 3,2 --pool 2` and `finetune` on the two pictures. Beside them are the outputs of `features` and `predict`.
+// `train --patch 2 --layers 3,2 --pool 2` and `finetune` on the two pictures. Beside them are the
+// outputs of `features` and `predict`.
 TEST(ImageFixtures, GiveTheirOutputs) {
   const std::string fixtures = BNDBM_TESTS "/io/fixtures/";
   const Folder folder;
