@@ -18,7 +18,7 @@ constexpr int64_t kUpperPatch = 2;
 /// An image whose pixels are within this share of the model's keeps its size.
 constexpr double kPixelsLeeway = 0.1;
 /// The shares of red, green and blue in grey.
-constexpr std::array kLuminance{0.299, 0.587, 0.114};
+inline constexpr std::array kLuminance{0.299, 0.587, 0.114};
 
 void check_options(const ConvOptions& options);
 
