@@ -77,7 +77,10 @@ void whiten_maps(ConvDBMImpl& model, const Crops& crops, RandomKey key) {
     patches.add(ops::patches(cells_of(model, maps).matmul(model.map_mixing), kUpperPatch));
   });
   const auto [directions, variances] = leading(patches.matrix(), model.map_whitening.size(1));
-  model.map_whitening.copy_(whitened(directions, variances) / kMapNoise);
+  // Standardized channels that vary at all give a mean variance of 1 or more. Maps that hardly do
+  // are turned down, or the least change in the first layer would swamp the second.
+  const double share = std::min(variances.mean().item<double>(), 1.0);
+  model.map_whitening.copy_(whitened(directions, variances) * share / kMapNoise);
 }
 
 at::Tensor sampled_inputs(const ConvDBMImpl& model, size_t layer, const Crops& crops,
