@@ -92,6 +92,14 @@ at::Tensor first_step(const DBMImpl& model, const Gradient& gradient, Loop& loop
                                              parameter.is_same(model.layers[0]->bias) ? 0 : 1)[0];
 }
 
+// A rare value of a column lies hundreds of deviations out. A full step towards it would throw the
+// column's mean as far the other way, so each column's weights move only so far in a step.
+at::Tensor within_reach(const at::Tensor& step, double rate) {
+  constexpr double kLongestMove = 0.2;
+  const at::Tensor lengths = step.square().sum(1, /*keepdim=*/true).sqrt_();
+  return step / lengths.mul_(rate / kLongestMove).clamp_min_(1);
+}
+
 bool is_first(const DBMImpl& model, const at::Tensor& parameter) {
   return parameter.is_same(model.layers[1]->weight) || parameter.is_same(model.layers[0]->bias) ||
          parameter.is_same(model.layers[1]->bias);
@@ -141,8 +149,10 @@ void ascend(const DBMImpl& model, const std::vector<Gradient>& gradients, Rates 
     const bool is_weight = parameter.dim() == 2;
     const double decay = is_weight ? options.weight_decay() : 0;
     if (is_first(model, parameter)) {
-      follow(parameter, shapes_first ? first_step(model, gradient, loop, directions) : ascent,
-             rates.first, shapes_first ? 0 : decay);
+      const at::Tensor step = shapes_first ? first_step(model, gradient, loop, directions) : ascent;
+      const bool is_held = is_weight && directions != nullptr && model.layers[0]->standard;
+      follow(parameter, is_held ? within_reach(step, rates.first) : step, rates.first,
+             shapes_first ? 0 : decay);
     } else if (!is_weight || options.orthogonalize() != true) {
       follow(parameter, ascent, rates.upper, decay);
     } else if ((loop.memory.steps + 1) % kOrthogonalInterval != 0) {

@@ -16,8 +16,9 @@ std::string variances_name(size_t layer) { return "variances/" + std::to_string(
 
 // The eigenvalues and eigenvectors of the Gram matrix of a few columns.
 std::tuple<at::Tensor, at::Tensor> gram_spectrum(const at::Tensor& columns) {
-  const auto [values, vectors] =
-      at::linalg_eigh(ops::product(columns.t(), columns).to(at::kCPU, at::kDouble));
+  const at::Tensor gram = ops::product(columns.t(), columns).to(at::kCPU, at::kDouble);
+  // A run that has diverged is left to the next check.
+  const auto [values, vectors] = at::linalg_eigh(gram.nan_to_num(0, 0, 0));
   return {values.clamp_min(0).to(columns), vectors.to(columns).contiguous()};
 }
 
@@ -66,8 +67,7 @@ void Directions::follow() {
   if (is_due) {
     const Tensors values = infer(fold(model_), inference_input(model_, rows_), kPasses);
     for (size_t layer = 1; layer < std::max<size_t>(values.size() - 1, 2); ++layer) {
-      // A run that has diverged is left to the next check.
-      find(layer, values[layer].nan_to_num());
+      find(layer, values[layer]);
     }
   }
 }

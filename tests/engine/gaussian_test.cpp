@@ -153,6 +153,17 @@ TEST(GaussianUnits, HaveTheGradientOfTheirNoise) {
   EXPECT_TRUE(is_close(own->ascent, log_noise.grad(), 1e-8));
 }
 
+TEST(GaussianUnits, AreNotThrownByRareValues) {
+  const Tensor tied =
+      torch::randn({900, 4}).mm(torch::randn({4, 30})) + torch::randn({900, 30}) / 2;
+  const DBM model(DBMOptions({60, 300}).gaussian(true));
+  Verdict verdict;
+  Trainer(model, TrainOptions().epochs(100).gibbs_steps(2).on_verdict([&](const Verdict& found) {
+    verdict = found;
+  })).fit(torch::cat({tied, torch::eye(900, 30)}, 1));
+  EXPECT_EQ(verdict.setbacks, 0);
+}
+
 TEST(GaussianUnits, LearnTheSameInAnyUnitOfMeasureAndStayFiniteOnAConstant) {
   const Tensor tied = torch::randn({500, 1}) + torch::randn({500, 3}) / 2;
   const Tensor rows = torch::cat({tied, torch::full({500, 1}, 7.0)}, 1).to(torch::kDouble);
