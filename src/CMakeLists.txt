@@ -17,8 +17,8 @@ if(BNDBM_SANITIZE)
 endif()
 set(BNDBM_PARTS ${parts} PARENT_SCOPE)
 bndbm_add_folder(${readers} storage archive file safetensors scratch stored text versions zip)
-bndbm_add_folder(${readers} io/data arrays body cells columns csv heading label_file labels limits
-  read_report records scale table weights writer)
+bndbm_add_folder(${readers} io/data arrays body cells columns csv frame heading label_file labels
+  limits read_report records scale table weights writer)
 bndbm_add_folder(${readers} io/typed alignment bins codec heading notation profile sheet table types)
 bndbm_add_folder(${readers} io/images decode folder jpeg pixels png)
 bndbm_add_folder(${readers} io/bayes reader states tokens writer)
@@ -60,13 +60,12 @@ set_target_properties(bndbm PROPERTIES LINK_DEPENDS ${exports}
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(BNDBM_BUILD_PROGRAM)
-  find_package(CLI11 2.1 REQUIRED)
   add_library(bndbm_commands OBJECT)
   bndbm_configure_glue(bndbm_commands)
   bndbm_add_folder(bndbm_commands cli bayes complete convert couplings evaluate features info notices
     predict probe sample score
     train/conv_flags train/dbm_flags train/finetune train/progress train/supervisor train/train
-    train/world)
+    train/trials train/world)
   target_sources(bndbm_commands PRIVATE cli/arguments.cpp cli/main.cpp)
   set_source_files_properties(cli/arguments.cpp cli/main.cpp PROPERTIES UNITY_GROUP parser)
   target_compile_definitions(bndbm_commands PRIVATE BNDBM_VERSION="${PROJECT_VERSION}")

@@ -17,8 +17,8 @@ bndbm_add_folder(bndbm_tests measures measures_test)
 bndbm_add_folder(bndbm_tests directed bayes_test gaussian_test sbn_test)
 bndbm_add_folder(bndbm_tests io
   bif_test damage_test data_test formats_test fuzz_test images_test model_test typed_test)
-bndbm_add_folder(bndbm_tests workflow alignments_test labels_test rows_test scale_test search_test
-  tables_test)
+bndbm_add_folder(bndbm_tests workflow alignments_test labels_test memory_test rows_test scale_test
+  search_test tables_test)
 bndbm_add_folder(bndbm_tests compatibility fixtures_test)
 if(BNDBM_BUILD_PROGRAM)
   bndbm_add_folder(bndbm_tests cli classify_test device_test directed_test images_test

@@ -10,6 +10,7 @@
 #include <bndbm/io/bayes.h>
 #include <bndbm/io/data.h>
 #include <bndbm/io/model.h>
+#include <bndbm/io/source.h>
 #include <bndbm/measures/couplings.h>
 #include <bndbm/measures/directed.h>
 #include <bndbm/measures/health.h>
@@ -35,4 +36,5 @@
 #include <bndbm/workflow/inputs.h>
 #include <bndbm/workflow/journal.h>
 #include <bndbm/workflow/outputs.h>
+#include <bndbm/workflow/results.h>
 #include <bndbm/workflow/search.h>

@@ -27,14 +27,7 @@ class Predict : public Command {
     }
     const std::vector<std::string>& classes = classes_in(model);
     const Dataset data = announced(read_inputs(model, data_, reading_));
-    // Subfolders may be there for any reason, so they are labels only if they all name classes.
-    const std::vector<std::string> found = classes_of(data.labels);
-    const auto is_class = [&](const std::string& name) {
-      return std::ranges::count(classes, name) > 0;
-    };
-    const bool has_labels =
-        labels_ ||
-        (!found.empty() && (reading_.label_column() || std::ranges::all_of(found, is_class)));
+    const bool has_labels = labels_ || has_labels_for(model, data_, data);
     const at::Tensor truth =
         has_labels ? class_numbers(labels_named(labels_.value_or("-"), data, reading_), classes)
                    : at::Tensor();

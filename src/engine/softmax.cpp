@@ -15,14 +15,14 @@ namespace {
 constexpr const char* kSoftmaxMethods = R"(
 def _groups(self, like: Tensor) -> Tuple[Tensor, Tensor]:
     sizes = torch.tensor([{}], device=like.device)
-    return sizes, torch.repeat_interleave(sizes)
+    return sizes, torch.tensor([{}], device=like.device)
 
 def _softmax(self, t: Tensor) -> Tensor:
     sizes, owners = self._groups(t)
     off = (sizes == 1).to(t).log().expand(t.size(0), -1)
     top = off.scatter_reduce(1, owners.expand_as(t), t.detach(), "amax")
     terms = (t - top.index_select(1, owners)).exp()
-    return terms / (off - top).exp().index_add(1, owners, terms).index_select(1, owners)
+    return terms / (off - top).exp().scatter_add(1, owners.expand_as(t), terms).index_select(1, owners)
 
 def _draw_groups(self, m: Tensor) -> Tensor:
     sizes, owners = self._groups(m)
@@ -86,8 +86,14 @@ class Softmax final : public Units {
   at::IntArrayRef groups() const override { return groups_; }
 
   Script script() const override {
+    // They are spelled out, since a trace cannot know the length of a `repeat_interleave`.
+    std::vector<size_t> owners;
+    for (size_t group = 0; group < groups_.size(); ++group) {
+      owners.insert(owners.end(), groups_[group], group);
+    }
     return {"self._softmax(t)", "self._draw_groups(m)",
-            fmt::format(fmt::runtime(kSoftmaxMethods), fmt::join(groups_, ", "))};
+            fmt::format(fmt::runtime(kSoftmaxMethods), fmt::join(groups_, ", "),
+                        fmt::join(owners, ", "))};
   }
 
  private:

@@ -19,6 +19,8 @@ constexpr std::array kModelKinds{"a Boltzmann machine",      "a classifier",
                                  "a sigmoid belief network", "a Gaussian network",
                                  "a convolutional model",    "a convolutional classifier"};
 
+constexpr const char* kEagerMethod = "def _is_traced(self) -> bool:\n    return False\n\n";
+
 Stored stored_form(const DBMImpl& model) { return store_with_reservoir(model); }
 Stored stored_form(const auto& model) { return store(model, describe(model)); }
 
@@ -28,7 +30,7 @@ void save_model(const Impl& model, const std::filesystem::path& path,
   const Stored stored = stored_form(model);
   write_file(path, extension_of(path) == ".safetensors"
                        ? format_safetensors(stored)
-                       : format_torchscript(stored, script_source(model), classes));
+                       : format_torchscript(stored, kEagerMethod + script_source(model), classes));
 }
 
 void check_statistics(const LayerImpl& layer, const std::string& name) {
@@ -169,6 +171,20 @@ AnyModel load_any(const std::filesystem::path& path, at::Device device,
   }
   std::visit([&](auto& one) { one->to(device); }, model);
   return model;
+}
+
+std::string to_bytes(const AnyModel& model) {
+  return format_safetensors(std::visit([](const auto& one) { return stored_form(*one); }, model));
+}
+
+AnyModel from_bytes(std::string_view bytes) {
+  const Stored stored = parse_safetensors(bytes);
+  return read_description(
+      stored, [&](const ParsedJson& description) { return restore_model(stored, description); });
+}
+
+std::string methods_of(const AnyModel& model) {
+  return kEagerMethod + std::visit([](const auto& one) { return script_source(*one); }, model);
 }
 
 std::string describe_file(const std::filesystem::path& path) {

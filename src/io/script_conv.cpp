@@ -32,7 +32,7 @@ def _maps(self, v: Tensor) -> Tensor:
     x = v.permute(0, 2, 3, 1).to({own}.patch_centre)
     if v.dtype == torch.empty([0]).byte().dtype:
         x = x / 255
-    assert bool(((x >= -{rounding}) & (x <= 1 + {rounding})).all()), "expected bytes, or values in [0, 1]"
+    assert self._is_traced() or bool(((x >= -{rounding}) & (x <= 1 + {rounding})).all()), "expected bytes, or values in [0, 1]"
     share = {pixels} / (x.size(1) * x.size(2))
     factor = 1.0 if abs(share - 1) <= {leeway} else share ** 0.5
     shape = [min(max(int(x.size(dim) * factor + 0.5), {patch}), {pixels} // {patch}) for dim in [1, 2]]
@@ -54,7 +54,7 @@ def features(self, images: Tensor) -> List[Tensor]:
     w = {own}.patch_whitening.mm({own}.hidden1.weight)
     b = {own}.hidden1.bias - {own}.patch_centre.matmul(w)
     parts: List[List[Tensor]] = []
-    for some in v.split({at_once}):
+    for some in [v] if self._is_traced() else v.split({at_once}):
         x = self._maps(some)
         found = self._features(x, w, b)
         if {mirror}:

@@ -28,7 +28,7 @@ def sample(self, {given}) -> Tensor:
 constexpr const char* kGaussianMethods = R"(
 def _standard(self, x: Tensor) -> Tensor:
     assert x.dim() >= 2 and x.flatten(1).size(1) == {inputs}, "expected rows of {inputs} values"
-    assert bool(torch.isfinite(x).all()), "expected finite values"
+    assert self._is_traced() or bool(torch.isfinite(x).all()), "expected finite values"
     return (x.flatten(1).to(self.input_mean) - self.input_mean) / self.input_std
 
 def forward(self, x: Tensor) -> Tensor:
@@ -65,8 +65,9 @@ std::string odds_of(const char* method, const char* prefix,
 
 std::string perceptron_of(const std::string& module, bool has_hidden_units) {
   const auto linear = [&](const std::string& input, int place) {
-    return fmt::format(R"(torch.linear({0}, getattr({1}, "{2}").weight, getattr({1}, "{2}").bias))",
-                       input, module, place);
+    return fmt::format(
+        R"(torch.addmm(getattr({1}, "{2}").bias, {0}, getattr({1}, "{2}").weight.t()))", input,
+        module, place);
   };
   return has_hidden_units ? linear(linear("z", 0) + ".tanh()", 2) : linear("z", 0);
 }

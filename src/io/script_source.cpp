@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kInputMethod = R"(
 def _input(self, v: Tensor) -> Tensor:
     assert v.dim() >= 2 and v.flatten(1).size(1) == {width}, "expected rows of {width} values"
-    assert bool(((v >= {least} - {slack}) & (v <= {most} + {slack}){or_gap}).all()), "expected values in [{least}, {most}]{no_gap}"
+    assert self._is_traced() or bool(((v >= {least} - {slack}) & (v <= {most} + {slack}){or_gap}).all()), "expected values in [{least}, {most}]{no_gap}"
     return ({input}).flatten(1).to(self.{like})
 )";
 
@@ -73,7 +73,7 @@ constexpr const char* kClassifierMethods = R"(
 def forward(self, v: Tensor) -> Tensor:
     w, b = self._fold()
     s = self._mean_field(w, b, v)
-    return torch.linear(s[-1], self.head.weight, self.head.bias){shortcut}
+    return torch.addmm(self.head.bias, s[-1], self.head.weight.t()){shortcut}
 )";
 
 constexpr const char* kDbmMethods = R"(
@@ -235,8 +235,10 @@ std::string mean_field_methods(const engine::Machine& machine, c10::ArrayRef<Lay
                       visible_range(options)) +
          (has_gaussian_units(options) ? kStandardizedValues : kUnchangedValues) +
          machine.units[0]->script().methods + encode_method(options.schema()) +
-         fmt::format(fmt::runtime(kMeanFieldMethods), fmt::arg("steps", options.mean_field_steps()),
-                     fmt::arg("has_gaps", machine.takes_gaps ? "bool(v.isnan().any())" : "False"));
+         fmt::format(
+             fmt::runtime(kMeanFieldMethods), fmt::arg("steps", options.mean_field_steps()),
+             fmt::arg("has_gaps",
+                      machine.takes_gaps ? "self._is_traced() or bool(v.isnan().any())" : "False"));
 }
 
 }  // namespace
@@ -274,10 +276,9 @@ std::string script_source(const ClassifierImpl& model) {
          mean_field_methods(unrolled(model), model.hidden, model.options.body()) +
          fmt::format(
              fmt::runtime(kClassifierMethods),
-             fmt::arg("shortcut",
-                      model.shortcut
-                          ? " + torch.linear(torch.cat(s[:-1], 1), self.shortcut.weight, None)"
-                          : ""));
+             fmt::arg("shortcut", model.shortcut
+                                      ? " + torch.cat(s[:-1], 1).mm(self.shortcut.weight.t())"
+                                      : ""));
 }
 
 }  // namespace bndbm

@@ -125,6 +125,7 @@ Likelihood likelihood(const DBM& model, const Rows& data, const LikelihoodOption
     result.rows.narrow(0, first, rows.size(0))
         .copy_(in_data_units(*model, sums.rows, rows) - result.log_z.value);
     result.hidden_sum_is_exact &= sums.exact;
+    tell(options.on_rows(), first + rows.size(0), data.size());
   });
   result.log_likelihood = result.rows.mean().item<double>();
   return result;

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "src/engine/gaps.h"
 #include "src/nn/checked.h"
 #include "src/nn/description.h"
 #include "src/nn/fold.h"
@@ -76,7 +77,8 @@ Tensors checked::layer_values(const ClassifierImpl& model, const at::Tensor& row
     input = drop(0, 0, input);
   }
   // A lone layer has nothing to wait for.
-  const bool is_lone = model.hidden.size() == 1 && machine.has_energy() && !machine.takes_gaps;
+  const bool is_lone =
+      model.hidden.size() == 1 && machine.has_energy() && !has_gaps(machine, input);
   return infer(machine, input, is_lone ? 1 : model.options.body().mean_field_steps(), drop);
 }
 

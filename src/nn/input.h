@@ -69,6 +69,12 @@ at::Tensor spread_rows(const Rows& rows, int64_t count);
 void for_each_slice(const Rows& rows, int64_t size,
                     const std::function<void(const at::Tensor&, int64_t)>& visit);
 
+inline void tell(const OnRows& listener, int64_t done, int64_t all) {
+  if (listener) {
+    listener(done, all);
+  }
+}
+
 /// Joins the results of `work` on slices of `rows`, so that its temporaries stay small.
 Tensors map_rows(const at::Tensor& rows, const std::function<Tensors(const at::Tensor&)>& work);
 

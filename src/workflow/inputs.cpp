@@ -1,8 +1,11 @@
+#include <bndbm/nn/classes.h>
 #include <c10/util/overloaded.h>
 
+#include "src/io/data.h"
 #include "src/io/data/columns.h"
 #include "src/io/data/table.h"
 #include "src/io/data/weights.h"
+#include "src/io/images/folder.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/storage/file.h"
@@ -29,19 +32,19 @@ Dataset only_columns(const Dataset& data, const std::vector<size_t>& places, con
 }
 
 // Inputs and outputs as columns of one table.
-Examples read_one_table(const std::filesystem::path& path, const Cells& named,
-                        const ReadOptions& options, const std::pair<Side, Side>& sides) {
+Examples read_one_table(const Source& source, const Cells& named, const ReadOptions& options,
+                        const std::pair<Side, Side>& sides) {
   const Cells targets = named.empty() && sides.second.schema ? sides.second.schema->columns : named;
   TORCH_CHECK_VALUE(!targets.empty(), "a conditional model needs --targets");
   Side both{sides.first.range, {}, sides.first.schema};
   if (both.schema && !both.schema->columns.empty()) {
     std::ranges::copy(targets, std::back_inserter(both.schema->columns));
   }
-  const Dataset data = read_data(path, both.reading(options));
+  const Dataset data = read_source(source, both.reading(options));
   TORCH_CHECK_VALUE(!data.columns.empty() || !named.empty(), "a conditional model needs --targets");
   TORCH_CHECK(!data.columns.empty(), "--targets: there is no file ", named[0], ", and ",
-              path.string(), " has no header of column names");
-  return about_file(path, [&] {
+              source.name(), " has no header of column names");
+  return about_file(source.name(), [&] {
     std::vector<size_t> outputs = places_of(data.columns, targets);
     std::vector<size_t> inputs(data.columns.size());
     std::iota(inputs.begin(), inputs.end(), 0);
@@ -67,21 +70,21 @@ void join_by_ids(Examples& examples) {
   }
 }
 
-Examples read_sides(const std::filesystem::path& path, const Targets& targets,
-                    const ReadOptions& options, const std::pair<Side, Side>& sides) {
+Examples read_sides(const Source& source, const Targets& targets, const ReadOptions& options,
+                    const std::pair<Side, Side>& sides) {
   Examples examples;
   if (sides.first.width == 0) {
-    examples.outputs = read_data(path, sides.second.reading(options));
+    examples.outputs = read_source(source, sides.second.reading(options));
     examples.inputs.rows = at::empty({examples.outputs.rows.size(), 0});
-  } else if (targets.file) {
-    examples.inputs = read_data(path, sides.first.reading(options));
+  } else if (targets.source) {
+    examples.inputs = read_source(source, sides.first.reading(options));
     const auto shared = ReadOptions().scale(options.scale()).header(options.header());
     examples.outputs =
-        read_table(*targets.file, sides.second.reading(shared), Reading::Targets).data;
+        read_table(*targets.source, sides.second.reading(shared), Reading::Targets).data;
     check_pairs(examples.inputs.rows.size(), examples.outputs.rows.size());
     join_by_ids(examples);
   } else {
-    examples = read_one_table(path, targets.columns, options, sides);
+    examples = read_one_table(source, targets.columns, options, sides);
   }
   sides.first.width == 0 ? check_no_labels(examples.outputs, sides.second.reading(options))
                          : check_no_labels(examples.inputs, sides.first.reading(options));
@@ -121,37 +124,43 @@ Side given_side(const AnyModel& model) {
   return inputs.width == 0 ? outputs : inputs;
 }
 
-Dataset read_inputs(const AnyModel& model, const std::filesystem::path& path,
-                    const ReadOptions& options) {
+Dataset read_inputs(const AnyModel& model, const Source& source, const ReadOptions& options) {
   if (const ConvDBMImpl* body = conv_body(model)) {
-    Dataset data = read_images(path, ReadOptions(options).schema(body->options.schema()));
+    Dataset data = read_images(source, ReadOptions(options).schema(body->options.schema()));
     note_conversions(body->options, data);
     return data;
   }
   const Side side = given_side(model);
-  Dataset data = read_data(path, side.reading(options));
+  Dataset data = read_source(source, side.reading(options));
   check_no_labels(data, side.reading(options));
   return data;
 }
 
-Dataset read_training_data_for(const DBM& model, const std::filesystem::path& path,
-                               const ReadOptions& options) {
-  Dataset data = read_inputs(model, path, options);
+bool has_labels_for(const AnyModel& classifier, const Source& source, const Dataset& data) {
+  const std::vector<std::string> found = classes_of(data.labels);
+  const auto is_class = [&](const std::string& name) {
+    return std::ranges::count(classes_in(classifier), name) > 0;
+  };
+  return !found.empty() && (!holds_image_files(source) || std::ranges::all_of(found, is_class));
+}
+
+Dataset read_training_data_for(const DBM& model, const Source& source, const ReadOptions& options) {
+  Dataset data = read_inputs(model, source, options);
   add_weights(data, options);
   return data;
 }
 
-Examples read_examples(const std::filesystem::path& path, const Targets& targets,
-                       const ReadOptions& options, ValueRange range) {
+Examples read_examples(const Source& source, const Targets& targets, const ReadOptions& options,
+                       ValueRange range) {
   const Side inputs{range, targets.empty() ? std::optional<int64_t>(0) : std::nullopt};
-  return read_sides(path, targets, options, {inputs, {range}});
+  return read_sides(source, targets, options, {inputs, {range}});
 }
 
-Examples read_examples_for(const AnyModel& model, const std::filesystem::path& path,
-                           const Targets& targets, const ReadOptions& options) {
+Examples read_examples_for(const AnyModel& model, const Source& source, const Targets& targets,
+                           const ReadOptions& options) {
   TORCH_CHECK_VALUE(is_conditional(model) || targets.empty(),
                     "a model that takes no inputs has no --targets");
-  return read_sides(path, targets, options, sides_of(model));
+  return read_sides(source, targets, options, sides_of(model));
 }
 
 }  // namespace bndbm

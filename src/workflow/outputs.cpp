@@ -63,6 +63,36 @@ void for_each_result(const AnyModel& model, const Dataset& data,
                  [&](const at::Tensor& rows, int64_t first) { visit(of_rows(rows), first); });
 }
 
+using Visit = std::function<void(const at::Tensor&, int64_t)>;
+
+void for_each_features(const AnyModel& model, const Dataset& data,
+                       const std::optional<std::string>& layer, const Visit& visit) {
+  TORCH_CHECK(data.rows.size() > 0, "there are no rows to describe");
+  const std::string chosen = layer.value_or(default_layer(model));
+  for_each_result(
+      model, data, [&](const at::Tensor& rows) { return checked_features(model, rows, chosen); },
+      [&](const Tensors& layers) { return chosen_layer(layers, chosen); }, visit);
+}
+
+void for_each_probabilities(const AnyModel& model, const Dataset& data, const Visit& visit) {
+  for_each_result(
+      model, data,
+      [&](const at::Tensor& rows) { return checked::logits(*std::get<Classifier>(model), rows); },
+      [&](const Tensors& layers) {
+        return conv::logits_of(*std::get<ConvClassifier>(model), layers);
+      },
+      [&](const at::Tensor& logits, int64_t first) { visit(logits.softmax(1), first); });
+}
+
+// Copies each part into `whole`, which has a row for each of the data's.
+Visit collecting(at::Tensor& whole, const Dataset& data, const OnRows& on_rows) {
+  return [&](const at::Tensor& part, int64_t first) {
+    whole = whole.defined() ? whole : part.new_empty({data.rows.size(), part.size(1)});
+    whole.narrow(0, first, part.size(0)).copy_(part);
+    tell(on_rows, first + part.size(0), whole.size(0));
+  };
+}
+
 // The ids of `count` rows from `first`.
 Cells ids_of(const Dataset& data, int64_t first, int64_t count) {
   Cells ids;
@@ -100,29 +130,38 @@ at::Tensor features(const AnyModel& model, const Rows& rows, const std::string& 
   return rows.map([&](const at::Tensor& some) { return checked_features(model, some, layer); });
 }
 
+at::Tensor features(const AnyModel& model, const Dataset& data,
+                    const std::optional<std::string>& layer, const OnRows& on_rows) {
+  at::Tensor whole;
+  for_each_features(model, data, layer, collecting(whole, data, on_rows));
+  return whole;
+}
+
+at::Tensor class_probabilities(const AnyModel& model, const Dataset& data, const OnRows& on_rows) {
+  const auto classes = std::ssize(classes_in(model));
+  at::Tensor whole;
+  for_each_probabilities(model, data, collecting(whole, data, on_rows));
+  return whole.defined() ? whole : at::empty({0, classes});
+}
+
 const char* default_layer(const AnyModel& model) {
   return conv_body(model) != nullptr ? "all" : "top";
 }
 
 int64_t write_features(const AnyModel& model, const Dataset& data, const std::filesystem::path& out,
                        const std::optional<std::string>& layer, bool ids) {
-  TORCH_CHECK(data.rows.size() > 0, "there are no rows to describe");
-  const std::string chosen = layer.value_or(default_layer(model));
   Cells header(ids ? 1 : 0, ids ? id_header(data, out) : "");
   std::optional<TableWriter> writer;
   int64_t columns = 0;
-  for_each_result(
-      model, data, [&](const at::Tensor& rows) { return checked_features(model, rows, chosen); },
-      [&](const Tensors& layers) { return chosen_layer(layers, chosen); },
-      [&](const at::Tensor& values, int64_t first) {
-        columns = values.size(1);
-        while (ids && std::ssize(header) <= columns) {
-          header.push_back(c10::str("feature_", header.size()));
-        }
-        const Cells names = ids_of(data, first, ids ? values.size(0) : 0);
-        (writer ? *writer : writer.emplace(out, data.rows.size(), header))
-            .append(values, ids ? TextColumns{{0, names}} : TextColumns());
-      });
+  for_each_features(model, data, layer, [&](const at::Tensor& values, int64_t first) {
+    columns = values.size(1);
+    while (ids && std::ssize(header) <= columns) {
+      header.push_back(c10::str("feature_", header.size()));
+    }
+    const Cells names = ids_of(data, first, ids ? values.size(0) : 0);
+    (writer ? *writer : writer.emplace(out, data.rows.size(), header))
+        .append(values, ids ? TextColumns{{0, names}} : TextColumns());
+  });
   writer.value().commit();
   return columns;
 }
@@ -136,21 +175,15 @@ at::Tensor write_predictions(const AnyModel& model, const Dataset& data,
   header.insert(header.begin(), has_ids ? 1 : 0, ids ? id_header(data, out) : data.index_name);
   TableWriter writer(out, data.rows.size(), header);
   Tensors guesses;
-  for_each_result(
-      model, data,
-      [&](const at::Tensor& rows) { return checked::logits(*std::get<Classifier>(model), rows); },
-      [&](const Tensors& layers) {
-        return conv::logits_of(*std::get<ConvClassifier>(model), layers);
-      },
-      [&](const at::Tensor& logits, int64_t first) {
-        const at::Tensor probabilities = logits.softmax(1).cpu();
-        const at::Tensor& best = guesses.emplace_back(probabilities.argmax(1));
-        const Cells labels = c10::fmap(c10::ArrayRef(best.const_data_ptr<int64_t>(), best.numel()),
-                                       [&](int64_t number) { return classes[number]; });
-        const Cells names = ids_of(data, first, has_ids ? logits.size(0) : 0);
-        writer.append(probabilities,
-                      has_ids ? TextColumns{{0, names}, {1, labels}} : TextColumns{{0, labels}});
-      });
+  for_each_probabilities(model, data, [&](const at::Tensor& found, int64_t first) {
+    const at::Tensor probabilities = found.cpu();
+    const at::Tensor& best = guesses.emplace_back(probabilities.argmax(1));
+    const Cells labels = c10::fmap(c10::ArrayRef(best.const_data_ptr<int64_t>(), best.numel()),
+                                   [&](int64_t number) { return classes[number]; });
+    const Cells names = ids_of(data, first, has_ids ? found.size(0) : 0);
+    writer.append(probabilities,
+                  has_ids ? TextColumns{{0, names}, {1, labels}} : TextColumns{{0, labels}});
+  });
   writer.commit();
   return at::cat(guesses);
 }

@@ -17,6 +17,7 @@ namespace bndbm {
 namespace {
 
 constexpr int64_t kDefaultSamples = 100;
+constexpr int64_t kChainsAtOnce = 800;
 
 at::Tensor last_probabilities(const SBNImpl& model, const at::Tensor& inputs,
                               const std::optional<at::Generator>& generator) {
@@ -63,37 +64,91 @@ Cells without_ignored(const Cells& cells, const Schema& schema) {
   return used;
 }
 
+// The model, if its samples are cells. Throws if it has no samples, or none with these options.
+const DBM* typed_sampler(const AnyModel& model, const SampleOptions& options) {
+  TORCH_CHECK(conv_body(model) == nullptr, kNoImageDistribution);
+  TORCH_CHECK(!std::holds_alternative<Classifier>(model),
+              "a classifier has no samples; use the model that it came from");
+  TORCH_CHECK_VALUE(is_conditional(model) == options.inputs().has_value(),
+                    options.inputs()
+                        ? "this model takes no inputs; leave out DATA"
+                        : "a conditional model needs rows of inputs: bndbm sample MODEL DATA");
+  const auto* dbm = std::get_if<DBM>(&model);
+  TORCH_CHECK_VALUE(dbm != nullptr || options.given().empty(), "--given is for Boltzmann machines");
+  return dbm != nullptr && !(*dbm)->options.schema().types.empty() ? dbm : nullptr;
+}
+
+// Calls `visit` on a few samples at a time, each with a cell for every column of the schema.
+int64_t for_each_typed_samples(const DBM& model, const SampleOptions& options, RandomKey key,
+                               const std::function<void(const std::vector<Cells>&)>& visit) {
+  const int64_t count = options.count().value_or(kDefaultSamples);
+  TORCH_CHECK(count >= 1, "expected a count of 1 or more, got ", count);
+  const GivenRow given = given_row(model->options, options.given());
+  const auto drawing = CompleteOptions().steps(sample_steps(model, options)).draws(1);
+  const Codec codec(model->options.schema().types);
+  for (int64_t done = 0; done < count; done += kChainsAtOnce) {
+    const at::Tensor rows = given.units.expand({std::min(kChainsAtOnce, count - done), -1});
+    const at::Tensor states = checked::complete(*model, rows, drawing, key.fork(2 * done));
+    std::vector<Cells> samples = codec.cells_of(states, key.fork(2 * done + 1));
+    for (Cells& cells : samples) {
+      for (const auto& [column, cell] : given.cells) {
+        cells[column] = cell;
+      }
+    }
+    visit(samples);
+    tell(options.on_rows(), done + rows.size(0), count);
+  }
+  return count;
+}
+
 int64_t write_typed_samples(const DBM& model, const std::filesystem::path& out,
                             const SampleOptions& options, RandomKey key) {
-  constexpr int64_t kRowsAtOnce = 800;
   const Schema& schema = model->options.schema();
   const bool as_fasta = !schema.alphabet.empty() && is_fasta_name(out);
   TORCH_CHECK_VALUE(as_fasta || extension_of(out) == ".csv", "the model draws ",
                     schema.alphabet.empty() ? "a typed table; end --out in .csv"
                                             : "sequences; end --out in .fasta or .csv");
-  const int64_t count = options.count().value_or(kDefaultSamples);
-  TORCH_CHECK(count >= 1, "expected a count of 1 or more, got ", count);
-  const GivenRow given = given_row(model->options, options.given());
-  const auto drawing = CompleteOptions().steps(sample_steps(model, options)).draws(1);
-  const Codec codec(schema.types);
   const Draft draft(out);
   draft.append(schema.columns.empty() ? "" : table_line(without_ignored(schema.columns, schema)));
-  for (int64_t done = 0; done < count;) {
-    const at::Tensor rows = given.units.expand({std::min(kRowsAtOnce, count - done), -1});
-    const at::Tensor states = checked::complete(*model, rows, drawing, key.fork(2 * done));
+  int64_t number = 0;
+  const int64_t count = for_each_typed_samples(model, options, key, [&](const auto& samples) {
     std::string lines;
-    for (Cells& cells : codec.cells_of(states, key.fork(2 * done + 1))) {
-      for (const auto& [column, cell] : given.cells) {
-        cells[column] = cell;
-      }
-      ++done;
-      lines += as_fasta ? fmt::format(">sample_{}\n{}\n", done, fmt::join(cells, ""))
+    for (const Cells& cells : samples) {
+      lines += as_fasta ? fmt::format(">sample_{}\n{}\n", ++number, fmt::join(cells, ""))
                         : table_line(without_ignored(cells, schema));
     }
     draft.append(lines);
-  }
+  });
   draft.commit();
   return count;
+}
+
+Data typed_samples(const DBM& model, const SampleOptions& options, RandomKey key) {
+  const Schema& schema = model->options.schema();
+  Sequences sequences;
+  Frame frame(schema.types.size());
+  for_each_typed_samples(model, options, key, [&](const std::vector<Cells>& samples) {
+    for (const Cells& cells : samples) {
+      if (!schema.alphabet.empty()) {
+        sequences.push_back(fmt::format("{}", fmt::join(cells, "")));
+        continue;
+      }
+      for (size_t column = 0; column < cells.size(); ++column) {
+        frame[column].texts.push_back(cells[column]);
+      }
+    }
+  });
+  if (!schema.alphabet.empty()) {
+    return sequences;
+  }
+  Frame used;
+  for (size_t column = 0; column < frame.size(); ++column) {
+    if (schema.types[column].kind != ColumnKind::Ignored) {
+      frame[column].name = schema.columns.empty() ? "" : schema.columns[column];
+      used.push_back(with_numbers(std::move(frame[column]), schema.types[column]));
+    }
+  }
+  return used;
 }
 
 }  // namespace
@@ -108,21 +163,32 @@ int64_t sample_steps(const DBM& model, const SampleOptions& options) {
   return options.steps().value_or(has_start ? kStepsFromAReservoir : kStepsFromNoise);
 }
 
+Data draw_samples(const AnyModel& model, const SampleOptions& options,
+                  const std::optional<at::Generator>& generator) {
+  const PlainMath plain_math;
+  if (const DBM* typed = typed_sampler(model, options)) {
+    return typed_samples(*typed, options, RandomKey::from(generator));
+  }
+  const int64_t count = options.count().value_or(kDefaultSamples);
+  if (!std::holds_alternative<DBM>(model) || count <= kChainsAtOnce) {
+    return samples_of(model, false, options, generator);
+  }
+  Tensors parts;
+  for (int64_t done = 0; done < count; done += kChainsAtOnce) {
+    const int64_t some = std::min(kChainsAtOnce, count - done);
+    parts.push_back(samples_of(model, false, SampleOptions(options).count(some), generator));
+    tell(options.on_rows(), done + some, count);
+  }
+  return at::cat(parts);
+}
+
 int64_t write_samples(const AnyModel& model, const std::filesystem::path& out,
                       const SampleOptions& options, const std::optional<at::Generator>& generator) {
   const PlainMath plain_math;
-  TORCH_CHECK(conv_body(model) == nullptr, kNoImageDistribution);
-  TORCH_CHECK(!std::holds_alternative<Classifier>(model),
-              "a classifier has no samples; use the model that it came from");
-  TORCH_CHECK_VALUE(is_conditional(model) == options.inputs().has_value(),
-                    options.inputs()
-                        ? "this model takes no inputs; leave out DATA"
-                        : "a conditional model needs rows of inputs: bndbm sample MODEL DATA");
-  const auto* dbm = std::get_if<DBM>(&model);
-  TORCH_CHECK_VALUE(dbm != nullptr || options.given().empty(), "--given is for Boltzmann machines");
-  if (dbm != nullptr && !(*dbm)->options.schema().types.empty()) {
-    return write_typed_samples(*dbm, out, options, RandomKey::from(generator));
+  if (const DBM* typed = typed_sampler(model, options)) {
+    return write_typed_samples(*typed, out, options, RandomKey::from(generator));
   }
+  const auto* dbm = std::get_if<DBM>(&model);
   TORCH_CHECK_VALUE(!is_fasta_name(out),
                     "the model is not trained on sequences; end --out in .csv, .npy or .png");
   const bool as_picture = extension_of(out) == ".png";

@@ -10,20 +10,18 @@
 
 namespace bndbm {
 
-Scored write_scores(const AnyModel& model, const Examples& data, const std::filesystem::path& out,
-                    const std::optional<at::Generator>& generator) {
+Scored scores(const AnyModel& model, const Examples& data, const OnRows& on_rows,
+              const std::optional<at::Generator>& generator) {
   const PlainMath plain_math;
-  const Dataset& named = data.outputs.row_names.empty() ? data.inputs : data.outputs;
-  const bool has_ids = !named.row_names.empty();
-  TableWriter writer(out, data.outputs.rows.size(),
-                     has_ids ? Cells{named.index_name, "score"} : Cells{"score"});
   Scored scored;
-  const at::Tensor scores = std::visit(
+  scored.rows = std::visit(
       c10::overloaded(
           [&](const DBM& one) {
             // An error in log Z moves all scores alike, so a short run of AIS will do.
-            const auto options =
-                LikelihoodOptions().ais(AisOptions().chains(100).temperatures(3000)).reverse(false);
+            const auto options = LikelihoodOptions()
+                                     .ais(AisOptions().chains(100).temperatures(3000))
+                                     .reverse(false)
+                                     .on_rows(on_rows);
             const Likelihood found = likelihood(one, data.outputs.rows, options, generator);
             scored.log_z = found.log_z;
             return found.rows;
@@ -40,9 +38,20 @@ Scored write_scores(const AnyModel& model, const Examples& data, const std::file
                 .rows;
           }),
       model);
-  writer.append(scores.unsqueeze(1), has_ids ? TextColumns{{0, named.row_names}} : TextColumns());
+  scored.mean = scored.rows.mean().item<double>();
+  return scored;
+}
+
+Scored write_scores(const AnyModel& model, const Examples& data, const std::filesystem::path& out,
+                    const std::optional<at::Generator>& generator) {
+  const Dataset& named = data.outputs.row_names.empty() ? data.inputs : data.outputs;
+  const bool has_ids = !named.row_names.empty();
+  TableWriter writer(out, data.outputs.rows.size(),
+                     has_ids ? Cells{named.index_name, "score"} : Cells{"score"});
+  Scored scored = scores(model, data, {}, generator);
+  writer.append(scored.rows.unsqueeze(1),
+                has_ids ? TextColumns{{0, named.row_names}} : TextColumns());
   writer.commit();
-  scored.mean = scores.mean().item<double>();
   return scored;
 }
 

@@ -64,7 +64,7 @@ TEST_F(TableProgram, RefusesOptionsThatDoNotFit) {
   expect_refusal("bndbm train people.csv --ignore height --out m.pt", 1, "no column 'height'");
   expect_refusal("bndbm train people.csv --model sbn --ignore name --out m.pt", 2,
                  "does not apply");
-  expect_refusal("bndbm train rows.npy --ignore 1 --out m.pt", 1, "only CSV");
+  expect_refusal("bndbm train rows.npy --ignore 1 --out m.pt", 1, "no named columns");
   expect_refusal("bndbm sample model.pt --out rows.fasta", 2, "not trained on sequences");
   expect_refusal("bndbm sample model.pt --given 1=0 --given 1=1 --out rows.csv", 2, "given twice");
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bndbm/io/read_report.h>
+#include <bndbm/io/source.h>
 #include <bndbm/nn/images.h>
 #include <bndbm/nn/rows.h>
 #include <torch/arg.h>
@@ -70,13 +71,12 @@ BNDBM_API Dataset read_data(const std::filesystem::path& path, const ReadOptions
 
 /// What a Boltzmann machine trains on: all that `read_data` takes in [0, 1], with gaps too, any
 /// other table by the types of its columns, and alignments. docs/tables.md has the rules.
-BNDBM_API Dataset read_training_data(const std::filesystem::path& path,
-                                     const ReadOptions& options = {});
+BNDBM_API Dataset read_training_data(const Source& source, const ReadOptions& options = {});
 
 /// Pictures for a convolutional model: a PNG or JPEG file, a folder of them whose subfolders are
 /// their labels, or an array. Files are decoded only as they are used. docs/images.md has the
 /// rules.
-BNDBM_API Dataset read_images(const std::filesystem::path& path, const ReadOptions& options = {});
+BNDBM_API Dataset read_images(const Source& source, const ReadOptions& options = {});
 
 /// A line for each typed column, with its name, kind and values, or one for an alignment.
 BNDBM_API std::vector<std::string> describe_columns(const Schema& schema);

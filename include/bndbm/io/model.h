@@ -34,6 +34,15 @@ using AnyModel = std::variant<DBM, Classifier, SBN, GaussianNetwork, ConvDBM, Co
 BNDBM_API AnyModel load_any(const std::filesystem::path& path, at::Device device = at::kCPU,
                             std::optional<Binarize> binarize = {});
 
+/// The bytes of a model's safetensors file, and the model that such bytes hold.
+BNDBM_API std::string to_bytes(const AnyModel& model);
+BNDBM_API AnyModel from_bytes(std::string_view bytes);
+
+/// The methods of a model's `.pt` file, as source that is both TorchScript and Python. Where its
+/// `_is_traced` is made to return True, `forward` never branches on a value or on the count of
+/// rows, and so does not check its input's range. That is how models go through `torch.export`.
+BNDBM_API std::string methods_of(const AnyModel& model);
+
 /// Such as "a classifier".
 BNDBM_API const char* kind_of(const AnyModel& model);
 

@@ -20,6 +20,7 @@ struct LikelihoodOptions {
   TORCH_ARG(int64_t, samples) = 100;
   /// Leaves NaN in `log_likelihood` and `rows`, which take long where rows have several gaps.
   TORCH_ARG(bool, bound_only) = false;
+  TORCH_ARG(OnRows, on_rows);
 };
 
 /// Means over rows, in nats.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bndbm/nn/dbm.h>
+#include <bndbm/nn/rows.h>
 
 namespace bndbm {
 
@@ -15,6 +16,8 @@ struct CompleteOptions {
   TORCH_ARG(std::optional<int64_t>, steps);
   /// Gives each row so many times in a row, with its gaps drawn anew each time.
   TORCH_ARG(std::optional<int64_t>, draws);
+  /// Called by `complete_data` and `complete_file`.
+  TORCH_ARG(OnRows, on_rows);
 };
 
 /// `visible` with each NaN replaced by the probability that its unit is on, given the row's other

@@ -9,6 +9,9 @@
 
 namespace bndbm {
 
+/// Hears how many rows of a long piece of work are done. If it throws, the work ends.
+using OnRows = std::function<void(int64_t done, int64_t all)>;
+
 /// A data set that stays as it is stored, such as bytes in a mapped file, and becomes
 /// floating-point a few rows at a time. A tensor converts to it without a copy.
 class BNDBM_API Rows {

@@ -2,9 +2,7 @@
 // the format, and the file is replaced atomically.
 #pragma once
 
-#include <bndbm/measures/likelihood.h>
-#include <bndbm/nn/complete.h>
-#include <bndbm/workflow/inputs.h>
+#include <bndbm/workflow/results.h>
 
 namespace bndbm {
 
@@ -12,15 +10,7 @@ namespace bndbm {
 BNDBM_API void check_output(const std::filesystem::path& out,
                             const std::vector<std::filesystem::path>& inputs);
 
-/// The values of a `layer` for each row: "top", "all" side by side, or a number from 1 beside the
-/// data.
-BNDBM_API at::Tensor features(const AnyModel& model, const Rows& rows,
-                              const std::string& layer = "top");
-
-/// "top", or "all" for a convolutional model: the layers that its `forward` gives.
-BNDBM_API const char* default_layer(const AnyModel& model);
-
-/// Writes those, or the features of images, and returns their count of columns. With `ids`, CSV
+/// Writes `features`, and returns their count of columns. With `ids`, CSV
 /// gets a header and a first column of the rows' ids or file names, or of their numbers from 1.
 BNDBM_API int64_t write_features(const AnyModel& model, const Dataset& data,
                                  const std::filesystem::path& out,
@@ -31,12 +21,7 @@ BNDBM_API int64_t write_features(const AnyModel& model, const Dataset& data,
 BNDBM_API at::Tensor write_predictions(const AnyModel& model, const Dataset& data,
                                        const std::filesystem::path& out, bool ids = false);
 
-struct Scored {
-  double mean = 0;
-  std::optional<LogPartition> log_z = {};  ///< A Boltzmann machine's, which is in all scores alike.
-};
-
-/// Writes each row's log-probability as a column `score`, in CSV after the row's id if it has one.
+/// Writes `scores` as a column `score`, in CSV after the row's id if it has one.
 BNDBM_API Scored write_scores(const AnyModel& model, const Examples& data,
                               const std::filesystem::path& out,
                               const std::optional<at::Generator>& generator = {});
@@ -58,22 +43,6 @@ BNDBM_API Completed complete_file(const DBM& model, const std::filesystem::path&
                                   const std::filesystem::path& out, const ReadOptions& reading = {},
                                   const CompleteOptions& options = {},
                                   const std::optional<at::Generator>& generator = {});
-
-struct SampleOptions {
-  using Cells = std::map<std::string, std::string>;
-
-  /// By default 100, or 1 for each row of `inputs`.
-  TORCH_ARG(std::optional<int64_t>, count);
-  /// The Gibbs sweeps of each of a Boltzmann machine's chains; by default `sample_steps`.
-  TORCH_ARG(std::optional<int64_t>, steps);
-  /// What a conditional model draws for.
-  TORCH_ARG(std::optional<Rows>, inputs);
-  /// What a Boltzmann machine's columns hold in every sample, by their names or numbers from 1.
-  TORCH_ARG(Cells, given);
-};
-
-/// The given steps, or else 2,000, or 100 for chains that start from the model's reservoir.
-BNDBM_API int64_t sample_steps(const DBM& model, const SampleOptions& options);
 
 /// Writes samples, or in a `.png` grid their probabilities. Typed columns go to `.csv`, and
 /// sequences also to `.fasta`. Returns their count.

@@ -31,12 +31,24 @@ void ConvFlags::check_usage(const Arguments& arguments, bool searches) {
   }
 }
 
-ConvOptions ConvFlags::options_for(const Dataset& data, const std::vector<int64_t>& filters) const {
-  ConvOptions options = conv_options_for(data, patch_.value(), filters);
-  return options.pool(model_.pool())
-      .mirror(model_.mirror())
-      .activity(model_.activity())
-      .pixels(side_ ? *side_ * *side_ : options.pixels());
+std::pair<ConvDBM, Dataset> ConvFlags::start(const std::optional<AnyModel>& saved,
+                                             const std::string& path, const ReadOptions& reading,
+                                             const std::vector<int64_t>& filters,
+                                             std::optional<int64_t> passes) const {
+  if (saved) {
+    return {std::get<ConvDBM>(*saved), read_inputs(*saved, path, reading)};
+  }
+  Dataset data = read_images(path, reading);
+  const ConvDBM model = as_usage([&] {
+    ConvOptions options = conv_options_for(data, patch_.value(), filters);
+    return ConvDBM(options.pool(model_.pool())
+                       .mirror(model_.mirror())
+                       .activity(model_.activity())
+                       .pixels(side_ ? *side_ * *side_ : options.pixels())
+                       .mean_field_steps(passes.value_or(options.mean_field_steps())));
+  });
+  note_conversions(model->options, data);
+  return {model, std::move(data)};
 }
 
 }  // namespace bndbm::cli

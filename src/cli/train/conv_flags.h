@@ -13,8 +13,12 @@ class ConvFlags {
   static void check_usage(const Arguments& arguments, bool searches);
 
   [[nodiscard]] bool has_patch() const { return patch_.has_value(); }
-  [[nodiscard]] ConvOptions options_for(const Dataset& data,
-                                        const std::vector<int64_t>& filters) const;
+  /// The `saved` model or else a new one, and the pictures of `path` as it takes them.
+  [[nodiscard]] std::pair<ConvDBM, Dataset> start(const std::optional<AnyModel>& saved,
+                                                  const std::string& path,
+                                                  const ReadOptions& reading,
+                                                  const std::vector<int64_t>& filters,
+                                                  std::optional<int64_t> passes) const;
 
  private:
   std::optional<int64_t> patch_;

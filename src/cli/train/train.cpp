@@ -1,9 +1,7 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include "src/cli/train/conv_flags.h"
 #include "src/cli/train/dbm_flags.h"
 #include "src/cli/train/supervisor.h"
+#include "src/cli/train/trials.h"
 #include "src/cli/train/world.h"
 
 namespace bndbm::cli {
@@ -13,26 +11,6 @@ constexpr const char* kDbmSection = "For bndbm, centered and dbm";
 constexpr const char* kConvSection = "For a convolutional bndbm";
 constexpr const char* kDirectedSection = "For sbn and gaussian";
 constexpr const char* kGaussianSection = "For gaussian";
-
-// Says how a trial went if it `speaks`, and returns the same for the result.
-Json shown(const Trial& trial, bool speaks) {
-  const Verdict& found = trial.verdict;
-  const std::string phase = name_of(kPhaseNames, trial.negative_phase);
-  say(!speaks
-          ? ""
-          : fmt::format(
-                "trial of layers {}, {}, {}rate {:.3g}, weight decay {:.2g}, l1 {:.2g}: {}\n",
-                fmt::join(trial.hidden, ","), phase, trial.adam ? "Adam, " : "",
-                found.learning_rate, found.weight_decay, found.l1,
-                found.log_likelihood ? fmt::format("{:.2f}", *found.log_likelihood) : "diverged"));
-  return {{"layers", trial.hidden},
-          {"negative_phase", phase},
-          {"adam", trial.adam},
-          {"learning_rate", found.learning_rate},
-          {"weight_decay", found.weight_decay},
-          {"l1", found.l1},
-          {"log_likelihood", found.log_likelihood ? Json(*found.log_likelihood) : Json()}};
-}
 
 class Train : public Command {
  public:
@@ -109,7 +87,7 @@ class Train : public Command {
     require_usage(model_ != "gaussian" || !binarize_,
                   "--binarize does not apply to --model gaussian");
     require_usage(valid_ || !valid_targets_, "--valid-targets needs --valid");
-    require_usage(!valid_ || valid_targets_ || !targets_named(targets_).file,
+    require_usage(!valid_ || valid_targets_ || !targets_named(targets_).source,
                   "with --targets in a file, --valid needs --valid-targets");
   }
 
@@ -198,16 +176,9 @@ class Train : public Command {
     require_usage(dbm_.is_gaussian != false,
                   "the visible units of a convolutional model are Gaussian");
     const auto reading = ReadOptions(reading_).weights(dbm_.weights);
-    Dataset data = saved ? read_inputs(*saved, data_, reading) : read_images(data_, reading);
-    ConvDBM model = saved ? std::get<ConvDBM>(*saved) : as_usage([&] {
-      ConvOptions options = conv_.options_for(data, layers_);
-      return ConvDBM(options.mean_field_steps(dbm_.passes.value_or(options.mean_field_steps())));
-    });
-    if (!saved) {
-      note_conversions(model->options, data);
-    }
+    const auto [model, data] = conv_.start(saved, data_, reading, layers_, dbm_.passes);
     announce(data.report);
-    model->to(device);
+    model.ptr()->to(device);
     const TrainOptions training = supervisor_.attach(training_).row_weights(data.weights);
     Json result{{"out", out_},
                 {"rows", data.images.size()},

@@ -5,6 +5,8 @@
 
 #include "src/directed/bayes/graph.h"
 #include "src/io/data/body.h"
+#include "src/io/data/columns.h"
+#include "src/io/data/frame.h"
 #include "src/io/data/limits.h"
 
 namespace bndbm {
@@ -118,7 +120,47 @@ at::Tensor parse_states(const BayesianNetwork& network, std::string_view text, R
   return at::tensor(reader.states).view({-1, std::ssize(columns)});
 }
 
+at::Tensor states_of_frame(const BayesianNetwork& network, const Frame& frame, ReadReport& report) {
+  check_frame(frame);
+  const std::vector<Variable>& variables = network.variables();
+  const Cells header = header_of(frame);
+  const std::vector<size_t> places =
+      places_of(header, c10::fmap(variables, [](const Variable& one) { return one.name; }));
+  std::vector<int32_t> states;
+  for (size_t index = 0; index < variables.size(); ++index) {
+    const NameIndex names(variables[index].states);
+    const Column& column = frame[places[index]];
+    for (int64_t row = 0; const std::string& cell : cells_of(column, 0, column.size())) {
+      const std::optional<int64_t> state = cell.empty() ? kMissing : names.find(cell);
+      ++row;
+      TORCH_CHECK(state, "row ", row, ": ", no_such_state(variables[index], cell));
+      states.push_back(static_cast<int32_t>(*state));
+    }
+  }
+  for (size_t place = 0; place < header.size(); ++place) {
+    if (std::ranges::count(places, place) == 0) {
+      report.ignored_columns.push_back(header[place]);
+    }
+  }
+  return at::tensor(states).view({std::ssize(variables), -1}).t().contiguous();
+}
+
 }  // namespace
+
+at::Tensor states_in(const BayesianNetwork& network, const Source& source, ReadReport* report) {
+  if (const std::filesystem::path* path = source.path()) {
+    return read_states(network, *path, report);
+  }
+  ReadReport own;
+  ReadReport& told = report != nullptr ? *report : own;
+  told = {source.name()};
+  if (const auto* numbers = source.as<at::Tensor>()) {
+    return checked_states(network, *numbers);
+  }
+  TORCH_CHECK(source.as<Frame>() != nullptr, "expected a table of states, and not sequences");
+  return about_file(source.name(),
+                    [&] { return states_of_frame(network, *source.as<Frame>(), told); });
+}
 
 at::Tensor read_states(const BayesianNetwork& network, const std::filesystem::path& path,
                        ReadReport* report) {

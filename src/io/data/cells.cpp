@@ -30,7 +30,8 @@ std::optional<size_t> word_number(const std::string& cell) {
 }  // namespace
 
 std::string cell_place(const std::string& cell, int64_t line, size_t column) {
-  return c10::str("line ", line, ", column ", column + 1, " holds '", cell.substr(0, 40), "'");
+  return c10::str(line < 0 ? "row " : "line ", std::abs(line), ", column ", column + 1, " holds '",
+                  cell.substr(0, 40), "'");
 }
 
 std::optional<std::array<std::string, 2>> spelling_of(const std::string& cell) {

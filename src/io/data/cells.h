@@ -20,7 +20,10 @@ std::optional<std::array<std::string, 2>> spelling_of(const std::string& cell);
 
 inline bool is_text(const std::string& cell) { return !value_of(cell); }
 
-/// Such as "line 2, column 1 holds 'x'".
+/// What stands for a line where a table is in memory, and has only rows. Those count from 0.
+constexpr int64_t line_of_row(int64_t row) { return -1 - row; }
+
+/// Such as "line 2, column 1 holds 'x'", or with a `line_of_row` "row 2, column 1 holds 'x'".
 std::string cell_place(const std::string& cell, int64_t line, size_t column);
 
 /// The points and commas in a table's numbers.

@@ -104,30 +104,20 @@ Table parse_csv(const Bytes& file, const ReadOptions& options, Reading reading) 
 
   data.rows = reader.values();
   data.schema.spellings = reader.spellings;
-  table.value_places = roles.values;
   if (roles.weights) {
     data.weights = at::tensor(reader.weights);
   }
   if (reading == Reading::WithText) {
     table.text = reader.text;
   }
-  const auto name_of = [&](size_t column) { return table.header[column]; };
-  if (!table.header.empty()) {
-    data.columns = c10::fmap(roles.values, name_of);
-    data.report.ignored_columns = c10::fmap(roles.ignored, name_of);
-  }
   if (roles.labels) {
     data.labels = reader.text[*roles.labels];
   }
   if (roles.ids) {
-    data.index_name = name_of(*roles.ids);
     data.row_names = std::move(reader.text[*roles.ids]);
     doubt_last_row(data.row_names.back(), data.report);
-    if (!options.schema() && !options.id_column()) {
-      data.report.warnings.push_back("its first column, '" + data.index_name +
-                                     "', is taken as ids; if it holds values, rename it");
-    }
   }
+  name_columns(table, roles, options);
   return table;
 }
 

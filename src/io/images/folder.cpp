@@ -95,9 +95,10 @@ std::vector<std::string> subfolders_of(const std::vector<std::string>& names) {
 
 }  // namespace
 
-bool holds_image_files(const fs::path& path) {
+bool holds_image_files(const Source& source) {
+  const fs::path* path = source.path();
   std::error_code absent;
-  return fs::is_directory(path, absent) || is_image_file(path);
+  return path != nullptr && (fs::is_directory(*path, absent) || is_image_file(*path));
 }
 
 Dataset read_image_files(const fs::path& path, const ReadOptions& options) {

@@ -51,7 +51,7 @@ at::Tensor planes_of(const at::Tensor& array, ReadReport& report) {
                 " values are not pictures of a known shape; save N x H x W x C as NPY");
     report.warnings.push_back(
         c10::str("its rows are taken as grey pictures of ", side, " x ", side));
-    return array.view({-1, 1, side, side});
+    return array.reshape({-1, 1, side, side});
   }
   if (array.dim() == 3) {
     return array.unsqueeze(1);
@@ -91,7 +91,7 @@ Dataset as_rows_of_pixels(Dataset files, const ReadOptions& options) {
 Dataset as_pictures(Table table) {
   Dataset& data = table.data;
   const at::Tensor& rows = data.rows.stored();
-  const at::Tensor array = table.array_shape.empty() ? rows : rows.view(table.array_shape);
+  const at::Tensor array = table.array_shape.empty() ? rows : rows.reshape(table.array_shape);
   data.images = Images(about_file(data.report.file, [&] { return planes_of(array, data.report); }),
                        data.scale);
   data.rows = at::empty({data.images.size(), 0});

@@ -132,7 +132,7 @@ class Alignment final : public TypedFile {
     }
   }
 
-  int64_t write_filled(const Draft& out, int64_t copies, const NextRow& next) const override {
+  int64_t write_filled(const Sink& out, int64_t copies, const NextRow& next) const override {
     int64_t count = 0;
     for (const Sequence& sequence : sequences_) {
       for (int64_t copy = 0; copy < copies; ++copy) {
@@ -145,7 +145,7 @@ class Alignment final : public TypedFile {
             ++count;
           }
         });
-        out.append(fmt::format(">{}\n{}\n", sequence.name, letters));
+        out(fmt::format(">{}\n{}\n", sequence.name, letters));
       }
     }
     return count;

@@ -103,6 +103,21 @@ Cells Codec::row_of(const float* units, std::optional<RandomKey> key) const {
   return cells;
 }
 
+Column with_numbers(Column column, const ColumnType& type) {
+  // A code such as 007 would not come back as it was.
+  const auto is_plain_number = [](const std::string& state) {
+    const bool is_padded = state.size() > 1 && state[0] == '0' && state[1] != '.';
+    return !is_padded && std::abs(finite_number(state).value_or(INFINITY)) < 1e15;
+  };
+  if (type.date_format.empty() && std::ranges::all_of(type.states, is_plain_number)) {
+    column.numbers =
+        at::tensor(c10::fmap(std::exchange(column.texts, {}),
+                             [](const auto& cell) { return number_of(cell).value_or(NAN); }),
+                   at::kDouble);
+  }
+  return column;
+}
+
 StateTable::StateTable(int64_t rows, const Schema& schema) : groups_(groups_of(schema)) {
   int64_t count = 0;
   for (const ColumnType& type : schema.types) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <bndbm/io/source.h>
 #include <bndbm/nn/rows.h>
 #include <bndbm/ops.h>
 
@@ -32,6 +33,9 @@ class Codec {
   std::vector<NameIndex> indexes_;
   std::vector<std::vector<bool>> seen_;
 };
+
+/// A column of texts as one of numbers, if all that its `type` can give are numbers.
+Column with_numbers(Column column, const ColumnType& type);
 
 /// Collects the states of rows as `Rows::of_states` takes them. All start as gaps.
 class StateTable {

@@ -1,28 +1,29 @@
-// Which lines of a typed table are its header and its rows. They are read several times.
+// The header and the rows of a typed table, in a file or in memory. They are read several times.
 #pragma once
 
-#include "src/io/data/heading.h"
+#include "src/io/data/table.h"
 
 namespace bndbm {
 
 class Sheet {
  public:
-  /// Counts all other lines in `report`.
-  Sheet(Bytes file, const ReadOptions& options, ReadReport& report);
+  using Visit = std::function<void(const Cells& cells, int64_t line)>;
+
+  virtual ~Sheet() = default;
 
   /// A row has a cell for each of the `names`, and perhaps empty ones after those.
-  void for_each_row(const std::function<void(const Cells& cells, int64_t line)>& visit) const;
+  virtual void for_each_row(const Visit& visit) const = 0;
 
-  [[nodiscard]] char separator() const { return start_.separator(); }
+  [[nodiscard]] virtual bool is_gap(const std::string& cell) const = 0;
+  [[nodiscard]] virtual char separator() const = 0;
 
   Cells header;  ///< Empty if there is none.
   Cells names;   ///< The header, or else numbers from 1.
   int64_t rows = 0;
-
- private:
-  Bytes file_;
-  Records start_;
-  std::vector<bool> is_row_;  // By line.
 };
+
+/// Counts a file's other lines in `report`. The `content` must be no array.
+std::unique_ptr<const Sheet> sheet_of(const Content& content, const ReadOptions& options,
+                                      ReadReport& report);
 
 }  // namespace bndbm

@@ -12,7 +12,7 @@ namespace bndbm {
 namespace {
 
 // One of the model's columns, as a file holds it.
-struct Column {
+struct Placed {
   size_t number;  // In the schema.
   size_t place;   // In a record.
   int64_t unknown_cells = 0;
@@ -51,52 +51,53 @@ std::vector<std::optional<size_t>> places_in(const Sheet& sheet, const Schema& s
 
 class TypedTable final : public TypedFile {
  public:
-  TypedTable(const Bytes& file, const ReadOptions& options)
-      : sheet_(file, options, data.report), roles_(named_roles(sheet_.names, options)) {
+  TypedTable(const Content& content, const ReadOptions& options)
+      : sheet_(sheet_of(content, options, data.report)),
+        roles_(named_roles(sheet_->names, options)) {
     data.schema =
-        options.schema() ? *options.schema() : typed_schema(sheet_, roles_, options, data.report);
+        options.schema() ? *options.schema() : typed_schema(*sheet_, roles_, options, data.report);
     codec = Codec(data.schema.types);
     match_columns(options.schema().has_value());
     // A million ids would take more memory than their table, and training has no use for them.
     if (!options.schema() && !options.weights() && !options.id_column()) {
       roles_.ids.reset();
     }
-    data.index_name = roles_.ids ? sheet_.names[*roles_.ids] : "";
+    data.index_name = roles_.ids ? sheet_->names[*roles_.ids] : "";
     read_rows();
   }
 
-  int64_t write_filled(const Draft& out, int64_t copies, const NextRow& next) const override {
-    const char separator = sheet_.separator() == ' ' ? ',' : sheet_.separator();
-    std::string lines = sheet_.header.empty() ? "" : table_line(sheet_.header, separator);
+  int64_t write_filled(const Sink& out, int64_t copies, const NextRow& next) const override {
+    const char separator = sheet_->separator() == ' ' ? ',' : sheet_->separator();
+    std::string lines = sheet_->header.empty() ? "" : table_line(sheet_->header, separator);
     int64_t count = 0;
-    sheet_.for_each_row([&](const Cells& cells, int64_t /*line*/) {
+    sheet_->for_each_row([&](const Cells& cells, int64_t /*line*/) {
       for (int64_t copy = 0; copy < copies; ++copy) {
         const Cells guesses = next();
-        Cells row = c10::fmap(c10::ArrayRef(cells).slice(0, sheet_.names.size()), without_guard);
-        for (const Column& column : columns_) {
-          if (is_missing(cells[column.place])) {
+        Cells row = c10::fmap(c10::ArrayRef(cells).slice(0, sheet_->names.size()), without_guard);
+        for (const Placed& column : columns_) {
+          if (sheet_->is_gap(cells[column.place])) {
             row[column.place] = guesses[column.number];
             ++count;
           }
         }
         lines += table_line(row, separator);
         if (lines.size() > 1 << 20) {
-          out.append(std::exchange(lines, {}));
+          out(std::exchange(lines, {}));
         }
       }
     });
-    out.append(lines);
+    out(lines);
     return count;
   }
 
  private:
   void match_columns(bool has_model) {
     Schema& schema = data.schema;
-    const std::vector<std::optional<size_t>> places = places_in(sheet_, schema);
-    std::vector<bool> is_used(sheet_.names.size());
+    const std::vector<std::optional<size_t>> found = places_in(*sheet_, schema);
+    std::vector<bool> is_used(sheet_->names.size());
     Cells absent;
-    for (size_t number = 0; number < places.size(); ++number) {
-      const std::optional<size_t> place = places[number];
+    for (size_t number = 0; number < found.size(); ++number) {
+      const std::optional<size_t> place = found[number];
       const std::string name = column_name(schema, number);
       if (schema.types[number].kind == ColumnKind::Ignored) {
         roles_.ids = !roles_.ids && schema.types[number].reason == "ids" ? place : roles_.ids;
@@ -104,6 +105,7 @@ class TypedTable final : public TypedFile {
         schema.label_column = name;
       } else if (place && name != schema.label_column) {
         columns_.push_back({number, *place});
+        places[number] = *place;
         data.columns.push_back(name);
         is_used[*place] = true;
       } else if (name != schema.label_column) {
@@ -117,21 +119,21 @@ class TypedTable final : public TypedFile {
           fmt::format("it lacks the model's '{}', which count as gaps", fmt::join(absent, "', '")));
     }
     for (size_t place = 0; has_model && place < is_used.size(); ++place) {
-      if (!is_used[place] && !roles_.ids && is_id_name(sheet_.names[place])) {
+      if (!is_used[place] && !roles_.ids && is_id_name(sheet_->names[place])) {
         roles_.ids = place;
       } else if (!is_used[place] && place != roles_.ids && place != roles_.labels) {
-        data.report.ignored_columns.push_back(sheet_.names[place]);
+        data.report.ignored_columns.push_back(sheet_->names[place]);
       }
     }
   }
 
-  std::optional<int64_t> state_in(Column& column, const std::string& cell, int64_t line,
+  std::optional<int64_t> state_in(Placed& column, const std::string& cell, int64_t line,
                                   DecimalMarks& marks) {
     const ColumnType& type = data.schema.types[column.number];
     const std::optional<int64_t> state = codec.state_of(column.number, cell);
     if (type.kind == ColumnKind::Number) {
       TORCH_CHECK(state, cell_place(cell, line, column.place), ", but '",
-                  sheet_.names[column.place], "' holds ",
+                  sheet_->names[column.place], "' holds ",
                   type.date_format.empty() ? "numbers" : "dates",
                   "; correct it, or empty it if it is a gap");
       marks.see(type.date_format.empty() ? cell : "", line, column.place);
@@ -142,15 +144,15 @@ class TypedTable final : public TypedFile {
   }
 
   void read_rows() {
-    StateTable states(sheet_.rows, data.schema);
+    StateTable states(sheet_->rows, data.schema);
     DecimalMarks marks;
     std::vector<double> weights;
     int64_t row = 0;
-    sheet_.for_each_row([&](const Cells& cells, int64_t line) {
-      for (Column& column : columns_) {
+    sheet_->for_each_row([&](const Cells& cells, int64_t line) {
+      for (Placed& column : columns_) {
         const std::string& cell = cells[column.place];
         if (const auto state =
-                is_missing(cell) ? std::nullopt : state_in(column, cell, line, marks)) {
+                sheet_->is_gap(cell) ? std::nullopt : state_in(column, cell, line, marks)) {
           states.set(row, column.number, *state);
         }
       }
@@ -165,27 +167,27 @@ class TypedTable final : public TypedFile {
       }
       ++row;
     });
-    codec.decimal_mark = marks.settle(sheet_.separator());
+    codec.decimal_mark = marks.settle(sheet_->separator());
     data.rows = states.rows();
     data.weights = roles_.weights ? at::tensor(weights) : at::Tensor();
-    for (const Column& column : columns_) {
+    for (const Placed& column : columns_) {
       if (column.unknown_cells > 0) {
         data.report.warnings.push_back(fmt::format(
             "{}, which training did not see in '{}'; such cells count as gaps, and it has {}",
-            column.first_unknown, sheet_.names[column.place], column.unknown_cells));
+            column.first_unknown, sheet_->names[column.place], column.unknown_cells));
       }
     }
   }
 
-  Sheet sheet_;
+  std::unique_ptr<const Sheet> sheet_;
   Roles roles_;
-  std::vector<Column> columns_;
+  std::vector<Placed> columns_;
 };
 
 }  // namespace
 
-std::unique_ptr<TypedFile> parse_typed_table(const Bytes& file, const ReadOptions& options) {
-  return std::make_unique<TypedTable>(file, options);
+std::unique_ptr<TypedFile> parse_typed_table(const Content& content, const ReadOptions& options) {
+  return std::make_unique<TypedTable>(content, options);
 }
 
 std::string table_line(const Cells& cells, char separator) {

@@ -48,7 +48,7 @@ Schema typed_schema(const Sheet& sheet, const Roles& named, const ReadOptions& o
   }
   sheet.for_each_row([&](const Cells& cells, int64_t line) {
     for (auto& [place, profile] : profiles) {
-      if (!is_missing(cells[place])) {
+      if (!sheet.is_gap(cells[place])) {
         profile.see(cells[place], line);
       }
     }
