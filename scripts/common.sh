@@ -30,3 +30,23 @@ conda_prefix() {
   "$conda_tool" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2
   echo "$*" >"$prefix/.packages"
 }
+
+# python_layer FOLDER PYTHON: makes a virtual environment that also sees the packages of PYTHON.
+python_layer() {
+  local where='import sysconfig; print(sysconfig.get_path("platlib"))'
+  "$2" -m venv --clear "${@:3}" "$1"
+  echo "import site; site.addsitedir('$("$2" -c "$where")')" >"$("$1/bin/python" -c "$where")/below.pth"
+}
+
+# python_tools: makes $cache/tools, which adds the groups of pyproject.toml to the build's Python.
+python_tools() {
+  local wanted
+  wanted=$(command -v python3; python3 -V; sed -n '/^\[dependency-groups\]/,/^$/p' pyproject.toml)
+  [[ -f $cache/tools/.packages && $(<"$cache/tools/.packages") == "$wanted" ]] && return
+  python3 -c 'import torch' || fail "this step needs a Python with the PyTorch of the build"
+  echo "Getting the tools for Python into $cache/tools" >&2
+  python_layer "$cache/tools" python3
+  "$cache/tools/bin/pip" install -q --upgrade pip
+  "$cache/tools/bin/pip" install -q --group test --group site
+  echo "$wanted" >"$cache/tools/.packages"
+}

@@ -33,7 +33,7 @@ else
   use_system_packages
   tools=$cache/venv/bin
   if [[ ! -f $cache/venv/.torch-$torch_version ]]; then
-    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv python3-dev
     python3 -m venv --clear "$cache/venv"
     "$tools/pip" install -q "torch==$torch_version.*" pillow safetensors scikit-learn
     touch "$cache/venv/.torch-$torch_version"
@@ -43,7 +43,7 @@ fi
 
 mkdir -p build
 {
-  [[ -z $tools ]] || printf 'export PATH=%q:$PATH\n' "$tools"
+  [[ -z $tools ]] || printf 'export PATH=%q:$PATH BNDBM_PYTHON=ON\n' "$tools"
   printf 'export CMAKE_PREFIX_PATH=%q\n' "$libtorch"
   if PATH=$tools:$PATH command -v ccache >/dev/null; then
     echo 'export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_SLOPPINESS=pch_defines,time_macros'

@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 import boltzmann
+import estimators
 import images
 import labels
 import tuning
@@ -34,6 +35,8 @@ TABLES = {
     "completion": uses.completion_table,
     "tables": typed.tables_table,
     "families": typed.families_table,
+    "estimators": estimators.accuracy_table,
+    "imputer": estimators.imputer_table,
     "sbn": uses.sbn_table,
 }
 

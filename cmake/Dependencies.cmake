@@ -1,0 +1,17 @@
+# bndbm_find_dependencies(REQUIRED|QUIET) looks for all libraries but LibTorch, and lists in
+# bndbm_missing those that it does not find.
+macro(bndbm_find_dependencies mode)
+  set(bndbm_packages "fmt 9" "hwy 1.0" JPEG "nlohmann_json 3.11" PNG ZLIB)
+  if(BNDBM_BUILD_PROGRAM)
+    list(APPEND bndbm_packages "CLI11 2.1")
+  endif()
+  set(bndbm_missing)
+  foreach(bndbm_package IN LISTS bndbm_packages)
+    separate_arguments(bndbm_package)
+    find_package(${bndbm_package} ${mode})
+    list(GET bndbm_package 0 bndbm_package)
+    if(NOT ${bndbm_package}_FOUND)
+      list(APPEND bndbm_missing ${bndbm_package})
+    endif()
+  endforeach()
+endmacro()
