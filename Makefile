@@ -3,7 +3,7 @@ SHELL := bash
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 RUN := source build/environment.sh &&
 
-.PHONY: program configure test demo bench package lint clean
+.PHONY: program configure test demo bench package site lint clean
 
 program: configure
 	$(RUN) cmake --build --preset default -j $(JOBS) --target bndbm_program
@@ -15,6 +15,7 @@ configure:
 test: configure
 	$(RUN) cmake --build --preset default -j $(JOBS)
 	$(RUN) OMP_WAIT_POLICY=passive ctest --preset default -j $(JOBS)
+	$(RUN) scripts/test_wheel.sh $(JOBS)
 
 demo: program
 	scripts/demo.sh "$$(scripts/get_fashion_mnist.sh)" out
@@ -25,6 +26,10 @@ bench: configure
 
 package: program
 	$(RUN) cpack --config build/CPackConfig.cmake -B build
+
+site:
+	scripts/setup.sh
+	$(RUN) scripts/site/build.sh
 
 lint: configure
 	$(RUN) scripts/lint.sh $(JOBS)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")]
 SOURCES = [*ROOT.glob("examples/*.*"), *ROOT.glob("tests/consumer/*"), *ROOT.glob("tests/*/*.py")]
 
 
@@ -31,11 +31,13 @@ code = squeezed("".join(path.read_text() for path in SOURCES))
 faults = []
 for page in PAGES:
     text = page.read_text()
-    for block in re.findall(r"```(?:python|cmake)\n(.*?)```", text, re.S):
+    # tests/python runs the Python of a page that imports the package.
+    languages = "cmake" if "\nimport bndbm\n" in text else "python|cmake"
+    for block in re.findall(rf"```(?:{languages})\n(.*?)```", text, re.S):
         faults += [
             f"{page.name}: {line}" for line in block.splitlines() if squeezed(line) not in code
         ]
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+    for link in re.findall(r"\]\((?!http)([^)#]+)", re.sub(r"(?s)```.*?```", "", text)):
         faults += [] if (page.parent / link).exists() else [f"{page.name}: no file {link}"]
 
 documented = set(re.findall(r"--[a-z][a-z-]+", (ROOT / "docs/commands.md").read_text()))
