@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -35,6 +35,9 @@ class Classifier(Model):
     result: FinetuneResult | None = None
     _is_differentiable = True
     _is_untuned = False
+    _frozen = 0
+    # The source, until the classes are known. In a list, it is no submodule.
+    _waiting: Sequence[Model] = ()
 
     def __init__(
         self, source: DBM | ConvDBM, classes: int | Iterable[object] | None = None
@@ -44,8 +47,7 @@ class Classifier(Model):
             raise TypeError(f"expected a DBM or a ConvDBM, got {type(source).__name__}")
         self._is_untuned = isinstance(source, DBM)
         if classes is None:
-            # In a list, it is no submodule.
-            self._waiting: list[Model] = [copy.deepcopy(source)]
+            self._waiting = [copy.deepcopy(source)]
             self._wait_for_data()
             self.to(next(source.parameters(), torch.zeros(())))
         else:
@@ -63,7 +65,8 @@ class Classifier(Model):
         Args:
             data: Anything that the machine's ``fit`` takes.
             labels: A number or a name for each row, or a file of them. A row whose label is None
-                or NaN is left out. By default they are the subfolders, or the ``label_column``.
+                or NaN, or -100 in a tensor, is left out. By default the labels are the
+                subfolders, or the ``label_column``.
             **options: See :class:`FinetuneOptions`.
         """
         reading, rest = split(options)
@@ -82,7 +85,9 @@ class Classifier(Model):
         generator = rest.pop("generator", None)
         with drawing_from(generator):
             self._adopt(_core.classifier_for(reader._model, rows, names))
-        self._waiting = []
+        if self._waiting:
+            self._waiting = []
+            self.freeze(self._frozen)
         rest.setdefault("reshape", self._is_untuned)
         with self._learning(rest) as (model, contact):
             found = FinetuneResult(**_core.finetune(model, rows, names, rest, contact, generator))
@@ -111,9 +116,11 @@ class Classifier(Model):
 
     def freeze(self, count: int) -> Self:
         """Stops the lowest ``count`` hidden layers from learning, and lets the others learn."""
-        model = self._model
-        _core.freeze(model, count)
-        self._adopt(model)
+        self._frozen = count
+        if self._mirror:
+            model = self._model
+            _core.freeze(model, count)
+            self._adopt(model)
         return self
 
     def state_dict(self, *args: Any, **kwargs: Any) -> Any:
@@ -133,6 +140,7 @@ class Classifier(Model):
         super()._load_from_state_dict(state, prefix, *rest)
 
 
+_IGNORE_INDEX = -100
 _BALANCED = (
     "the logits of rare classes are raised so that they are found, which overstates their "
     "probabilities; balance=False keeps them true"
@@ -142,4 +150,6 @@ _BALANCED = (
 def _labels_in(labels: Any) -> list[str]:
     if getattr(labels, "ndim", 1) != 1:
         raise Error(f"expected one label for each row, got the shape {tuple(labels.shape)}")
-    return texts_of(labels.tolist() if isinstance(labels, torch.Tensor) else list(labels))
+    if isinstance(labels, torch.Tensor):
+        return texts_of(None if label == _IGNORE_INDEX else label for label in labels.tolist())
+    return texts_of(labels)

@@ -55,7 +55,7 @@ def as_frame(data: Any) -> pd.DataFrame | None:
 
 def texts_of(values: Any) -> list[str]:
     """Each value as text, in which a gap is empty."""
-    series = pd.Series(values)
+    series = pd.Series(list(values), dtype=object)
     return ["" if gap else str(value) for value, gap in zip(series, series.isna(), strict=True)]
 
 
@@ -76,7 +76,7 @@ def _cells_of(column: pd.Series[Any]) -> torch.Tensor | list[str]:
 
 def names_of(frame: pd.DataFrame) -> list[str]:
     """What the library calls the columns. Those of pandas' 0, 1, 2 have no names."""
-    is_unnamed = list(frame.columns) == list(range(frame.shape[1]))
+    is_unnamed = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     return ["" if is_unnamed else str(name) for name in frame.columns]
 
 
@@ -95,7 +95,8 @@ def source_of(data: DataLike, *, as_cells: bool = False) -> _core.Source:
         return [str(item) for item in data]
     values = as_tensor(data)
     if as_cells and values.dim() == 2:
-        return [("", column) for column in values.unbind(1)]
+        unnamed: list[_core.Column] = [("", column) for column in values.unbind(1)]
+        return unnamed
     return values
 
 

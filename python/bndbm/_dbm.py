@@ -38,6 +38,8 @@ class DBM(Model):
         100
     """
 
+    _suits_its_data = False
+
     def __init__(
         self,
         sizes: Sequence[int] | None = None,
@@ -48,10 +50,11 @@ class DBM(Model):
         super().__init__()
         if sizes is not None and hidden is not None:
             raise Error("give sizes or hidden, and not both")
-        if isinstance(hidden, str) and hidden != "auto":
+        if isinstance(hidden, str | int) and hidden != "auto":
             raise Error(f"hidden: expected a list of sizes or 'auto', got {hidden!r}")
         self._hidden = hidden
         self._options = dict(options)
+        self._suits_its_data = sizes is None
         if sizes is None:
             _core.check_dbm_options(self._options)
             self._wait_for_data()
@@ -82,11 +85,12 @@ class DBM(Model):
             **options: See :class:`DBMTrainOptions`.
         """
         reading, rest = split(options)
-        searches = not self._mirror and isinstance(self._hidden, str)
+        is_open = self._suits_its_data and self._is_new()
+        searches = is_open and isinstance(self._hidden, str)
         if "budget" in rest and not searches:
             raise Error("budget needs the first fit of a model with hidden='auto'")
         budget = rest.pop("budget", 1) if searches else None
-        if self._is_new() and not (self._mirror and self._model.is_typed()):
+        if is_open or (self._is_new() and not self._model.is_typed()):
             rows = self._meet(data, reading, rest)
         else:
             rows = announced(_core.read_training_data_for(self._model, self._source(data), reading))
@@ -97,12 +101,15 @@ class DBM(Model):
 
     def _meet(self, data: DataLike, reading: dict[str, Any], rest: dict[str, Any]) -> _core.Dataset:
         """Reads a model's first data, from which it learns how to read all other data."""
-        gaussian = self._model.is_gaussian() if self._mirror else self._options.get("gaussian")
+        suits = self._suits_its_data
+        gaussian = self._options.get("gaussian") if suits else self._model.is_gaussian()
         if not gaussian and "scale" not in reading:
             reading = with_categories(data, reading)
         source = source_of(data, as_cells=bool(reading.get("types")))
         rows = announced(_core.read_training_data(source, reading | {"gaussian": gaussian}))
-        if not self._mirror:
+        if suits:
+            if self._mirror:
+                self._wait_for_data()
             hidden = [] if self._hidden is None or isinstance(self._hidden, str) else self._hidden
             phase = rest.get("negative_phase")
             with drawing_from(rest.get("generator")):

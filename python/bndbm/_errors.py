@@ -11,6 +11,8 @@ from traceback import walk_stack
 _REWORDINGS = [
     (r"--types (\S[^;]*?)=(binary|category|number)", r"types={'\1': '\2'}"),
     (r"--ignore ([^;,]+)$", r"ignore=['\1']"),
+    (r"labels given as - come", "if you give no labels, they come"),
+    (r"^data: .*must lie in \[0, 1\];.*", r"\g<0>; DBM(gaussian=True) takes any numbers"),
     (r"--no-header", "header=False"),
     (r"--header", "header=True"),
     (r"--visible gaussian", "gaussian=True"),

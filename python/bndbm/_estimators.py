@@ -32,9 +32,9 @@ from ._visible import Visible, holds_numbers
 
 
 class DBMEstimator(BaseEstimator):  # type: ignore[misc]
-    """What the three estimators share.
+    """What the three estimators share. Each gets the rest of this text.
 
-    They take arrays, sparse matrices and DataFrames, with categories, gaps and unscaled numbers.
+    It takes arrays, sparse matrices and DataFrames, with categories, gaps and unscaled numbers.
     A sparse matrix is made dense.
 
     Args:
@@ -51,14 +51,18 @@ class DBMEstimator(BaseEstimator):  # type: ignore[misc]
         random_state: A whole number gives the same result each time.
         progress: Whether to show a progress bar. By default long runs do, in a terminal or a
             notebook.
+
+    Attributes:
+        model_: The trained :class:`DBM`. Its ``verdict`` says how training went.
+        visible_: The kind of visible units that it has.
     """
 
-    #: The trained machine. Its ``verdict`` says how training went.
-    model_: DBM
-    #: The kind of visible units that it has.
-    visible_: str
-
     _fills_gaps = False
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if cls.__module__ == __name__:
+            cls.__doc__ = f"{cls.__doc__}{str(DBMEstimator.__doc__).partition(chr(10))[2]}"
 
     def __init__(
         self,
@@ -133,7 +137,6 @@ class DBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DBMEstim
     """Learns features without labels: the values of all hidden layers, side by side.
 
     It takes the place of ``BernoulliRBM``, and needs no scaler, encoder or imputer before it.
-    :class:`DBMEstimator` lists its parameters.
     """
 
     def __sklearn_tags__(self) -> Any:
@@ -161,7 +164,7 @@ class DBMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DBMEstim
 class DBMClassifier(ClassifierMixin, DBMEstimator):  # type: ignore[misc]
     """Learns a machine from the rows, and then fine-tunes it into a classifier.
 
-    :class:`DBMEstimator` lists its parameters. Its ``epochs`` hold for both stages.
+    Its ``epochs`` hold for both stages.
     """
 
     #: The fine-tuned network, whose classes are the places of ``classes_``.
@@ -192,14 +195,15 @@ class DBMClassifier(ClassifierMixin, DBMEstimator):  # type: ignore[misc]
             generator=generator,
             progress=self.progress,
         )
+        # In float32, a row's probabilities would vary in their last digits with the rows beside it.
+        self.classifier_.double()
         self.classes_ = classes
         return self
 
     def predict_proba(self, X: DataLike) -> NDArray[np.float64]:
         """The probability of each of ``classes_``, for each row."""
         data = self._inputs(X)
-        found = self.classifier_.predict_proba(data, progress=self.progress).double()
-        return (found / found.sum(1, keepdim=True)).numpy()
+        return self.classifier_.predict_proba(data, progress=self.progress).numpy()
 
     def predict(self, X: DataLike) -> NDArray[Any]:
         """Each row's likeliest class."""
@@ -211,7 +215,7 @@ class DBMImputer(OneToOneFeatureMixin, TransformerMixin, DBMEstimator):  # type:
     """Fills each gap from the rest of its row, with the likeliest state or the mean number.
 
     It keeps all columns and all given values. A DataFrame with other cells than numbers comes back
-    as a DataFrame with its dtypes. :class:`DBMEstimator` lists its parameters.
+    as a DataFrame with its dtypes.
     """
 
     _fills_gaps = True

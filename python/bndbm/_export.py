@@ -9,10 +9,12 @@ from torch import nn
 
 from ._errors import Error
 
+EXPORTED = (".pt2", ".onnx")
+
 
 def export(model: nn.Module, example: torch.Tensor, path: Path) -> None:
     suffix = path.suffix.lower()
-    if suffix not in (".pt2", ".onnx"):
+    if suffix not in EXPORTED:
         raise Error(f"cannot tell the format of {path}; end its name in .pt2 or .onnx")
     if suffix == ".onnx" and importlib.util.find_spec("onnxscript") is None:
         raise ImportError("writing ONNX needs two more packages: `pip install onnx onnxscript`")

@@ -51,8 +51,7 @@ def _like(column: pd.Series[Any], guesses: list[Any]) -> list[Any]:
 
 def _filled_column(column: pd.Series[Any], cells: torch.Tensor | list[str]) -> pd.Series[Any]:
     values = column.to_numpy(dtype=object, copy=True)
-    is_gap = column.isna().to_numpy()
-    is_gap = is_gap | (np.where(is_gap, None, values) == "")
+    is_gap = np.where(column.isna(), "", values) == ""
     found = np.asarray(cells.tolist() if isinstance(cells, torch.Tensor) else cells, dtype=object)
     places = np.flatnonzero(is_gap & pd.notna(found) & (found != ""))
     if len(places) == 0:

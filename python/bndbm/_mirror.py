@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from . import _core
+from ._errors import Error
 
 
 class Part(nn.Module):
@@ -82,6 +83,8 @@ class Mirror:
             copy = self.model.clone()
         for path, tensor in copy.parameters() + copy.buffers():
             theirs = attrgetter(path)(module)
+            if theirs.shape != tensor.shape:
+                raise Error(f"{path} has the shape {list(theirs.shape)}, not {list(tensor.shape)}")
             tensor.data = theirs.detach()
             tensor.requires_grad_(theirs.requires_grad)
         return copy

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from torch import nn
 from . import _core
 from ._data import DataLike, as_tensor, source_of
 from ._errors import Error, reworded, warn
-from ._export import export
+from ._export import EXPORTED, export
 from ._mirror import Mirror
 from ._options import FilePath, ReadOptions
 from ._progress import counting_rows, following_a_run
@@ -41,7 +42,8 @@ class Model(nn.Module):
         A floating-point tensor is taken as the values of the model's units, as in C++ and in a
         saved file. Any other data goes through :meth:`encode` first.
         """
-        if self._mirror is not None and (torch.compiler.is_exporting() or torch.jit.is_tracing()):
+        is_traced = torch.compiler.is_exporting() or torch.jit.is_tracing()  # type: ignore[attr-defined]
+        if is_traced and self._mirror is not None:
             return self._by_saved_methods(rows, is_traced=True)
         # Gradients must reach tensors that stand in for ours, as those of torch.func do.
         if self._is_differentiable and self._mirror and not self._mirror.is_whole(self):
@@ -69,9 +71,13 @@ class Model(nn.Module):
             return _core.features(self._model, inputs, None if layer is None else str(layer), show)
 
     def encode(self, data: DataLike, **reading: Unpack[ReadOptions]) -> torch.Tensor:
-        """The data as ``forward`` takes it: in the model's order and scale, with typed columns
-        one-hot and with NaN in their gaps."""
+        """The data as ``forward`` takes it.
+
+        It is in the model's order and scale, with typed columns one-hot and NaN in their gaps.
+        """
         if self._takes_pictures():
+            if isinstance(data, str | os.PathLike):
+                raise Error("files may differ in size, so give them to features or predict")
             return as_tensor(data)
         return self._read(data, reading).rows()
 
@@ -81,6 +87,8 @@ class Model(nn.Module):
         A ``.pt`` file is TorchScript that runs without this library. A ``.safetensors`` file holds
         no code.
         """
+        if Path(path).suffix.lower() in EXPORTED:
+            raise Error(f"{path} is a name for export; save writes .pt or .safetensors")
         self._model.save(Path(path))
 
     def export(self, path: FilePath, example: torch.Tensor | None = None) -> None:
@@ -130,8 +138,9 @@ class Model(nn.Module):
             self.to(like)
 
     def _wait_for_data(self) -> None:
-        """Until then, this buffer remembers a call of ``to``."""
-        self.register_buffer("_like", torch.zeros(()), persistent=False)
+        """Until then, this buffer remembers the dtype and the device."""
+        like = next(self.parameters(), torch.zeros(())).new_zeros(())
+        self.register_buffer("_like", like, persistent=False)
 
     @classmethod
     def _of(cls, model: _core.Model) -> Self:
@@ -176,7 +185,8 @@ class Model(nn.Module):
         with self._learning(options) as (model, contact):
             found = _core.train(model, data, valid, budget, make, options, contact, generator)
         if found:
-            self.verdict = Verdict(**found | {"advice": list(map(reworded, found["advice"]))})
+            found["advice"] = list(map(reworded, found["advice"]))
+            self.verdict = Verdict(**found)
             warn(self.verdict.advice)
         return self
 
@@ -188,7 +198,7 @@ class Model(nn.Module):
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
         if not self._mirror:
-            raise Error("a state_dict has no options; use bndbm.load, or give the model sizes")
+            raise Error("XX")
         # The paper recipe keeps a row of statistics for each pass that it has seen.
         for name, own in self.named_buffers():
             given = state.get(prefix + name)
@@ -218,7 +228,7 @@ class Model(nn.Module):
 
 @contextmanager
 def drawing_from(generator: torch.Generator | None) -> Iterator[None]:
-    """A new module draws its weights from PyTorch's own generator. This lends it another's state."""
+    """A new module draws its weights from PyTorch's generator. This lends it another's state."""
     if generator is None:
         yield
         return

@@ -27,7 +27,7 @@ class ReadOptions(TypedDict, total=False):
     ignore: Sequence[str] | None
     #: Kinds for a new model's columns, in the place of those that their cells suggest.
     types: Mapping[str, Literal["binary", "category", "number"]] | None
-    #: How much each row counts in training: a column's name, a file, ``"none"``, or for
+    #: How much each row counts in training. It is a column's name, a file, ``"none"``, or for
     #: sequences ``"identity:0.8"``, which is their default.
     weights: str | None
 

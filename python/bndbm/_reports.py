@@ -31,7 +31,7 @@ class Verdict:
     held_out_rows: int
     #: An estimate, which a model of the ``paper`` recipe lacks.
     log_likelihood: float | None
-    #: The control: the same for independent columns. A useful model is well above it.
+    #: The control, which is the same for independent columns. A useful model is above it.
     independent: float
     #: Those that were run.
     epochs: int

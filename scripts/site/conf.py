@@ -14,9 +14,11 @@ maximum_signature_line_length = 90
 # The site needs no compiled code.
 autodoc_mock_imports = ["bndbm._core", "bndbm._torch_check"]
 autodoc_member_order = "bysource"
-autodoc_typehints = "none"
+python_use_unqualified_type_names = True
 
 breathe_projects = {"bndbm": "../../build/site-source/xml"}
 breathe_default_project = "bndbm"
+# Each header opens the namespace again.
+suppress_warnings = ["duplicate_declaration.cpp"]
 breathe_show_include = False
 breathe_domain_by_extension = {"h": "cpp"}

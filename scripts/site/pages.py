@@ -6,10 +6,14 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+# Up to the end of its class, or to an option, whose macro makes it public again.
+PRIVATE_PART = r"(?s)\n private:\n.*?(?=\n};|\n\n  ///[^;]*TORCH_ARG)"
+# Sphinx cannot parse a string that is written in pieces.
+SEAM_OF_A_STRING = r'"\n +"'
 
 PYTHON = {
     "Boltzmann machines": "Model DBM Classifier ConvDBM load pictures_in PRETRAINED Error",
-    "scikit-learn": "_estimators.DBMEstimator DBMTransformer DBMClassifier DBMImputer",
+    "scikit-learn": "DBMTransformer DBMClassifier DBMImputer",
     "Directed models": "_directed.Directed SBN GaussianNetwork BayesianNetwork Variable",
     "Options": "ReadOptions DBMOptions ConvOptions TrainOptions DBMTrainOptions "
     "DirectedTrainOptions FinetuneOptions",
@@ -43,13 +47,19 @@ def write_reference(folder: Path, language: str, pages: dict[str, str], lead: st
     (folder / "index.rst").write_text(f"{heading(f'{language} reference')}{lead}\n\n{contents}")
 
 
-def cpp_pages() -> dict[str, str]:
-    headers = sorted(path.relative_to(ROOT / "include") for path in ROOT.glob("include/**/*.h"))
-    return {
-        str(header.relative_to("bndbm")): f".. doxygenfile:: {header}\n"
-        for header in headers
-        if header.name not in ("bndbm.h", "export.h")
-    }
+def cpp_pages(copies: Path) -> dict[str, str]:
+    """Breathe finds a header by its bare name, so Doxygen gets copies whose names all differ."""
+    copies.mkdir()
+    pages = {}
+    for header in sorted(ROOT.glob("include/bndbm/**/*.h")):
+        if header.name not in ("bndbm.h", "export.h"):
+            title = str(header.relative_to(ROOT / "include/bndbm"))
+            name = title.replace("/", "-")
+            text = header.read_text()
+            (copies / name).write_text(re.sub(f"{PRIVATE_PART}|{SEAM_OF_A_STRING}", "", text))
+            lead = " ".join(re.findall(r"^// (.*)", text.partition("#pragma")[0], re.M))
+            pages[title] = f"{lead.replace('`', '``')}\n\n.. doxygenfile:: {name}\n"
+    return pages
 
 
 def contents(readme: str) -> str:
@@ -81,7 +91,7 @@ def main() -> None:
     lead = (
         "Each page is a header of ``bndbm/``. A field of options stands for its setter and getter."
     )
-    write_reference(site / "reference/cpp", "C++", cpp_pages(), lead)
+    write_reference(site / "reference/cpp", "C++", cpp_pages(site / "headers"), lead)
 
 
 if __name__ == "__main__":

@@ -40,10 +40,10 @@ def test_learns_under_an_optimizer_but_for_frozen_layers(machine, bars):
 
 def test_fit_takes_names_and_counts_rows_without_one(machine, bars):
     labels = np.where(bars[:, 0, 0], "on", "off").tolist()
-    classifier = bndbm.Classifier(machine)
+    classifier = bndbm.Classifier(machine).freeze(1)
     with pytest.warns(UserWarning, match="2 rows have no label"):
         classifier.fit(bars, [None, np.nan, *labels[2:]], epochs=2, mean_field_steps=3)
-    assert classifier.classes == ["off", "on"]
+    assert classifier.classes == ["off", "on"] and not classifier.hidden1.weight.requires_grad
     assert classifier.predict(bars) == labels
 
     # That gave it shortcuts and other passes, which a state_dict must carry.
@@ -79,3 +79,16 @@ def test_a_folder_gives_its_labels_and_the_order_of_its_rows(random):
     assert classifier.predict("photos") == [
         path.parent.name for path in bndbm.pictures_in("photos")
     ]
+
+
+def test_a_layer_of_another_shape_is_not_saved(machine):
+    classifier = bndbm.Classifier(machine, 2)
+    classifier.head = torch.nn.Linear(6, 5)
+    with pytest.raises(bndbm.Error, match="head.weight has the shape"):
+        classifier.save("classifier.pt")
+
+
+def test_takes_pytorchs_mark_for_no_label(machine, bars):
+    labels = bars[:, 0, 0].long().index_fill(0, torch.arange(3), -100)
+    with pytest.warns(UserWarning, match="3 rows have no label"):
+        assert bndbm.Classifier(machine).fit(bars, labels, epochs=0).classes == ["0", "1"]

@@ -22,9 +22,13 @@ def test_learns_and_scores_by_enumeration():
     assert (samples[:, :2].repeat(1, 3) == samples).all(1).float().mean() > 0.5
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "load"), reason="this PyTorch cannot run TorchScript")
 def test_gives_what_its_saved_file_gives(machine, bars):
     machine.save("model.pt")
     torch.testing.assert_close(machine(bars), torch.jit.load("model.pt")(bars))
+
+
+def test_gives_any_layer_and_builds_no_graph(machine, bars):
     assert machine.features(bars, "all").shape == (400, 22)
     assert machine.features(bars, 2).equal(machine(bars))
     assert not machine(bars.requires_grad_()).requires_grad
@@ -119,9 +123,18 @@ def test_copies_are_whole_and_their_own(machine, bars, copied, same):
         (lambda: bndbm.DBM([3, 2]).fit(torch.ones(0, 3)), ValueError, "has none"),
         (lambda: bndbm.DBM([3, 2])(torch.ones(3)), RuntimeError, "single row"),
         (lambda: bndbm.DBM()(torch.ones(1, 3)), ValueError, "call fit first"),
+        (lambda: bndbm.DBM().fit(-torch.ones(9, 3)), ValueError, "gaussian=True"),
+        (lambda: bndbm.DBM([3, 2]).save("model.onnx"), ValueError, "for export"),
         (lambda: bndbm.load("absent.pt"), FileNotFoundError, "absent.pt"),
     ],
 )
 def test_mistakes_are_named(work, error, words):
     with pytest.raises(error, match=words):
         work()
+
+
+def test_a_refused_first_fit_settles_nothing(bars, pets):
+    model = bndbm.DBM(hidden=[4]).double()
+    with pytest.raises(TypeError):
+        model.fit(bars, epoch=1)
+    assert model.fit(pets, epochs=1)(pets).dtype == torch.float64
