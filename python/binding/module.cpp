@@ -4,9 +4,9 @@ namespace bndbm::python {
 namespace {
 
 // A message may quote a piece of a user's file, in any encoding.
-void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void translate(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const c10::Error& error) {
     const py::object errors = py::module_::import("bndbm._errors");
     py::set_error(errors.attr("Error"),

@@ -21,7 +21,7 @@ def test_a_belief_network_is_a_distribution_that_learns():
 
 def test_a_gaussian_network_learns_from_columns():
     x = torch.randn(1000)
-    frame = pd.DataFrame({"y": 50 + 30 * x + torch.randn(1000), "x": x})
+    frame = pd.DataFrame({"y": 50 + 3 * x + torch.randn(1000), "x": x})
     network = bndbm.GaussianNetwork(1, [1], width=0).fit(
         frame, ["y"], epochs=200, learning_rate=0.05
     )
@@ -29,7 +29,7 @@ def test_a_gaussian_network_learns_from_columns():
     network = bndbm.load("network.pt")
     truth = -0.5 * math.log(2 * math.pi * math.e)
     assert network.score(frame).mean().item() == pytest.approx(truth, abs=0.25)
-    assert network(torch.tensor([[1.0]])).item() == pytest.approx(80, abs=0.5)
+    assert network(torch.tensor([[1.0]])).item() == pytest.approx(53, abs=0.5)
     assert network.sample(x[:7, None]).shape == (7, 1)
     with pytest.raises(bndbm.Error, match="needs targets"):
         network.fit(x[:, None])

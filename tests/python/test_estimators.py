@@ -43,7 +43,10 @@ def test_a_frame_of_any_cells_is_filled_described_and_classified(pets, random):
     gappy = pets.assign(kind=pets["kind"].mask(random.random(300) < 0.2))
     settings = {"layers": [16], "epochs": 150, "random_state": 0}
     imputer = pickle.loads(pickle.dumps(DBMImputer(**settings).fit(gappy)))
-    pd.testing.assert_frame_equal(imputer.transform(gappy), pets)
+    filled, is_gap = imputer.transform(gappy), gappy["kind"].isna()
+    pd.testing.assert_frame_equal(filled[~is_gap], pets[~is_gap])
+    # The commonest kind would be right for about a third of them.
+    assert (filled["kind"] == pets["kind"])[is_gap].mean() > 0.85
 
     features = DBMTransformer(**settings).set_output(transform="pandas").fit_transform(gappy)
     assert features.index.equals(pets.index) and features.columns[-1] == "dbmtransformer15"

@@ -73,7 +73,7 @@ def test_state_dict_carries_the_model(bars, recipe, assign):
     other = bndbm.DBM([36, 8, 4], recipe=recipe).eval()
     other.load_state_dict(copy.deepcopy(trained.state_dict()), assign=assign)
     assert other(bars).equal(trained(bars))
-    assert not other.fit(bars, epochs=1)(bars).equal(trained(bars))
+    assert not other.fit(bars, epochs=1, tuning=False)(bars).equal(trained(bars))
     other.save("other.safetensors")
     assert bndbm.load("other.safetensors").hidden1.weight.equal(other.hidden1.weight)
 

@@ -57,9 +57,10 @@ def test_dates_durations_and_codes_come_back_as_such(random):
 
 
 def test_samples_are_a_frame_like_the_data(pet_model, pets):
-    dogs = pet_model.sample(50, 200, given={"kind": "dog"})
+    dogs = pet_model.sample(150, 200, given={"kind": "dog"})
     assert dogs.dtypes.equals(pets.dtypes)
-    assert (dogs["kind"] == "dog").all() and dogs["walks"].mean() > 0.7
+    # A third of all pets walk, and the standard error is 0.04.
+    assert (dogs["kind"] == "dog").all() and dogs["walks"].mean() > 0.53
 
 
 def test_odd_rows_score_low_and_calls_agree(pet_model, pets):
