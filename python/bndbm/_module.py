@@ -198,7 +198,7 @@ class Model(nn.Module):
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
         if not self._mirror:
-            raise Error("XX")
+            raise Error("a state_dict has no sizes; give them to the model, or use bndbm.load")
         # The paper recipe keeps a row of statistics for each pass that it has seen.
         for name, own in self.named_buffers():
             given = state.get(prefix + name)

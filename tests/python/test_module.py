@@ -125,6 +125,7 @@ def test_copies_are_whole_and_their_own(machine, bars, copied, same):
         (lambda: bndbm.DBM()(torch.ones(1, 3)), ValueError, "call fit first"),
         (lambda: bndbm.DBM().fit(-torch.ones(9, 3)), ValueError, "gaussian=True"),
         (lambda: bndbm.DBM([3, 2]).save("model.onnx"), ValueError, "for export"),
+        (lambda: bndbm.DBM().load_state_dict({}), ValueError, "has no sizes"),
         (lambda: bndbm.load("absent.pt"), FileNotFoundError, "absent.pt"),
     ],
 )
