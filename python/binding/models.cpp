@@ -17,9 +17,10 @@ const DBMOptions* dense_options(const Model& model) {
   return machine != nullptr ? &(*machine)->options : nullptr;
 }
 
-Schema schema_of(const Model& model) {
+const Schema& schema_of(const Model& model) {
+  static const Schema none;
   const DBMOptions* options = dense_options(model);
-  return options != nullptr ? options->schema() : Schema();
+  return options != nullptr ? options->schema() : none;
 }
 
 Model dbm_for(const Dataset& data, const Sizes& hidden, const std::optional<std::string>& phase,

@@ -56,9 +56,9 @@ def _kind_for(data: Table, fills_gaps: bool) -> str:
     is_sparse = np.mean(data == 0, where=~is_flag) >= _SPARSE_SHARE
     if is_wide and is_sparse and not fills_gaps and not np.any(data < 0):
         return "presence"
-    if is_wide and _scale_of_pixels(data) is not None and is_flag.mean() < 0.5:
-        return "bernoulli"
-    return "typed" if is_flag.mean() >= 0.5 else "gaussian"
+    if is_flag.mean() >= 0.5:
+        return "typed"
+    return "bernoulli" if is_wide and _scale_of_pixels(data) is not None else "gaussian"
 
 
 @dataclass(frozen=True)

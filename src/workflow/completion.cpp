@@ -94,9 +94,9 @@ Column with_guesses(const Column& column, int64_t copies, const Column& guesses)
     return {column.name,
             has_guesses ? at::where(given.isnan(), guesses.numbers.to(given), given) : given};
   }
-  const Cells others = cells_of(guesses, 0, guesses.size());
+  const Cells others = cells_of(guesses);
   Column filled{column.name};
-  for (const std::string& cell : cells_of(column, 0, column.size())) {
+  for (const std::string& cell : cells_of(column)) {
     for (int64_t copy = 0; copy < copies; ++copy) {
       filled.texts.push_back(cell.empty() && !others.empty() ? others[filled.texts.size()] : cell);
     }

@@ -129,8 +129,7 @@ at::Tensor states_of_frame(const BayesianNetwork& network, const Frame& frame, R
   std::vector<int32_t> states;
   for (size_t index = 0; index < variables.size(); ++index) {
     const NameIndex names(variables[index].states);
-    const Column& column = frame[places[index]];
-    for (int64_t row = 0; const std::string& cell : cells_of(column, 0, column.size())) {
+    for (int64_t row = 0; const std::string& cell : cells_of(frame[places[index]])) {
       const std::optional<int64_t> state = cell.empty() ? kMissing : names.find(cell);
       ++row;
       TORCH_CHECK(state, "row ", row, ": ", no_such_state(variables[index], cell));

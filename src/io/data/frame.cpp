@@ -19,8 +19,6 @@ Cells written(const at::Tensor& numbers) {
   });
 }
 
-Cells all_cells(const Column& column) { return cells_of(column, 0, column.size()); }
-
 // Adds the column's words for 0 and 1 to the schema, as that of its value of this `number`.
 at::Tensor values_in(const Column& column, size_t place, int64_t number, Schema& schema) {
   if (column.numbers.defined()) {
@@ -84,16 +82,16 @@ Table parse_frame(const Frame& frame, const ReadOptions& options, Reading readin
   data.rows = at::stack(values, 1);
   if (roles.weights) {
     std::vector<double> weights;
-    for (const std::string& cell : all_cells(frame[*roles.weights])) {
+    for (const std::string& cell : cells_of(frame[*roles.weights])) {
       weights.push_back(weight_of(cell, line_of_row(std::ssize(weights)), *roles.weights));
     }
     data.weights = at::tensor(weights);
   }
   if (roles.labels) {
-    data.labels = all_cells(frame[*roles.labels]);
+    data.labels = cells_of(frame[*roles.labels]);
   }
   if (roles.ids) {
-    data.row_names = all_cells(frame[*roles.ids]);
+    data.row_names = cells_of(frame[*roles.ids]);
   }
   name_columns(table, roles, options);
   return table;

@@ -13,6 +13,7 @@ Cells header_of(const Frame& frame);
 
 /// So many of a column's cells from the row `first`, as text. A gap is empty.
 Cells cells_of(const Column& column, int64_t first, int64_t count);
+inline Cells cells_of(const Column& column) { return cells_of(column, 0, column.size()); }
 
 /// As `parse_csv`, for a frame.
 Table parse_frame(const Frame& frame, const ReadOptions& options, Reading reading);
