@@ -22,7 +22,7 @@ demo: program
 
 bench: configure
 	$(RUN) cmake --build --preset default -j $(JOBS) --target bndbm_benchmarks bndbm_estimators bndbm_program
-	$(RUN) scripts/bench.sh "$$(scripts/get_fashion_mnist.sh)"
+	$(RUN) scripts/bench.sh "$$(scripts/get_fashion_mnist.sh)" $(ALIGNMENT)
 
 package: program
 	$(RUN) cpack --config build/CPackConfig.cmake -B build

@@ -140,6 +140,21 @@ def rbms_step(rows: Tensor) -> Work:
     from rbms.bernoulli_bernoulli.classes import BBRBM
 
     rbm = BBRBM(torch.randn(rows.shape[1], 500) / 100, torch.zeros(rows.shape[1]), torch.zeros(500))
+    return pcd_step(rbm, rows)
+
+
+def rbms_softmax_step(letters: Tensor) -> Work:
+    """With the hidden units of our default model, but plain ascent and no penalty."""
+    from rbms.potts_bernoulli.classes import PBRBM
+
+    rows, places = letters.shape
+    states, hidden = int(letters.max()) + 1, min(max(places, 96), 256)
+    weight = torch.randn(places, states, hidden) / 100
+    rbm = PBRBM(weight, torch.zeros(places, states), torch.zeros(hidden))
+    return pcd_step(rbm, letters[: rows // BATCH * BATCH].float())
+
+
+def pcd_step(rbm: Any, rows: Tensor) -> Work:
     for parameter in rbm.parameters():
         parameter.grad = torch.zeros_like(parameter)
     optimizer = torch.optim.SGD(rbm.parameters(), lr=0.05, maximize=True)

@@ -1,4 +1,4 @@
-"""How the program's time and memory grow with the rows, and what several ranks cost."""
+"""How the program's time and memory grow with the rows, and what busy cores and ranks cost."""
 
 import json
 import os
@@ -47,6 +47,37 @@ def compare(program: Path, rows: Tensor) -> list[tuple[str, float, float]]:
             for index, unit in enumerate(["seconds", "private MB"]):
                 ten, one = (statistics.median(run[file][index] for run in runs) for file in (0, 1))
                 table.append((f"{name}, {unit}", ten, one))
+    return table
+
+
+def crowded(program: Path, rows: Tensor) -> list[tuple[str, float, float]]:
+    """Seconds of the program on two cores, one of which another process keeps busy."""
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    defaults = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+
+    def seconds(*arguments: str) -> float:
+        command = ["taskset", "-c", cores, str(program), *arguments]
+        start = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True, env=defaults)
+        return time.perf_counter() - start
+
+    table = []
+    busy = subprocess.Popen(["taskset", "-c", cores, sys.executable, "-c", "while True: pass"])
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            data, model, out = (f"{folder}/{name}" for name in ("rows.npy", "model.pt", "out.npy"))
+            np.save(data, rows.byte().numpy())
+            commands = {
+                "`train --epochs 1`": ["train", data, "--epochs", "1", "--out", model],
+                "`features`": ["features", model, data, "--out", out],
+            }
+            for name, command in commands.items():
+                runs = [(seconds(*command), seconds(*command, "--threads", "1")) for _ in range(3)]
+                default, one = map(statistics.median, zip(*runs, strict=True))
+                table.append((name, default, one))
+    finally:
+        busy.kill()
+        busy.wait()
     return table
 
 

@@ -1,6 +1,6 @@
 // Times the library on trained models. run.py turns these times into ratios.
 //
-//   bndbm_benchmarks [--benchmark_...] IMAGES [DEVICE]
+//   bndbm_benchmarks [--benchmark_...] IMAGES [DEVICE [ALIGNMENT]]
 #include <benchmark/benchmark.h>
 #include <bndbm/bndbm.h>
 #include <torch/torch.h>
@@ -30,7 +30,8 @@ class Subject {
 
   void step() { trainer_.step(batches_[next_++ % batches_.size()]); }
 
-  void features(int64_t count) {
+  void features(int64_t count, bool narrow) {
+    model_->options.narrow(narrow);
     benchmark::DoNotOptimize(model_->forward(rows_.slice(0, 0, count)));
   }
 
@@ -58,8 +59,8 @@ enum class Setting : uint8_t { Tuned, OneThread, Reference };
 
 using Work = std::function<void(Subject&)>;
 
-Work features_of(int64_t rows) {
-  return [rows](Subject& subject) { subject.features(rows); };
+Work features_of(int64_t rows, bool narrow = false) {
+  return [=](Subject& subject) { subject.features(rows, narrow); };
 }
 
 // Without other `work` it times steps: in tens, since the trainer does more at every tenth.
@@ -126,6 +127,17 @@ void add_filters(const std::string& name, const std::vector<int64_t>& filters,
       ->Unit(benchmark::kMillisecond);
 }
 
+// The RBM that `bndbm train` makes for an alignment, with its L1 penalty and Adam.
+void add_softmax(const char* path, torch::Device device) {
+  const bndbm::Dataset data = bndbm::read_training_data(path);
+  const int64_t rows = data.rows.size() / 100 * 100;
+  const auto training = TrainOptions().gibbs_steps(1).l1(10 / static_cast<double>(rows));
+  add("softmax_step",
+      std::make_shared<Subject>(bndbm::dbm_options_for(data), training,
+                                data.rows.slice(0, rows).to(device)),
+      {Setting::Tuned, Setting::Reference});
+}
+
 void add_all(const torch::Tensor& grey) {
   const torch::Tensor binary = (grey > 0.5).to(torch::kFloat);
   const auto subject = [&](DBMOptions model, const TrainOptions& training = {},
@@ -139,6 +151,7 @@ void add_all(const torch::Tensor& grey) {
   const auto main = subject(usual);
   add("step", main, {Setting::Tuned, Setting::OneThread, Setting::Reference});
   add("features", main, both, features_of(10000));
+  add("narrow_features", main, {Setting::Tuned}, features_of(10000, /*narrow=*/true));
   add("one_row", main, both, features_of(1));
   add("ais", main, both, &Subject::anneal);
   add("wide_step", subject(usual, TrainOptions().narrow(false)), {Setting::Tuned});
@@ -151,6 +164,7 @@ void add_all(const torch::Tensor& grey) {
   const auto on_grey = subject(usual, {}, grey);
   add("grey_step", on_grey, both);
   add("grey_features", on_grey, both, features_of(10000));
+  add("narrow_grey_features", on_grey, {Setting::Tuned}, features_of(10000, /*narrow=*/true));
   const torch::Tensor large =
       at::upsample_bilinear2d(grey.slice(0, 0, 10000).view({-1, 1, 28, 28}), {64, 64}, false);
   add("step_4096_2048_1024",
@@ -167,11 +181,16 @@ void add_all(const torch::Tensor& grey) {
 int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
   if (argc < 2) {
-    std::cerr << "usage: bndbm_benchmarks IMAGES [DEVICE], where IMAGES has 28 x 28 pixels\n";
+    std::cerr
+        << "usage: bndbm_benchmarks IMAGES [DEVICE [ALIGNMENT]], with images of 28 x 28 pixels\n";
     return 2;
   }
   torch::manual_seed(0);
-  add_all(bndbm::read_data(argv[1]).rows.tensor().to(torch::Device(argc > 2 ? argv[2] : "cpu")));
+  const torch::Device device(argc > 2 ? argv[2] : "cpu");
+  add_all(bndbm::read_data(argv[1]).rows.tensor().to(device));
+  if (argc > 3) {
+    add_softmax(argv[3], device);
+  }
   benchmark::RunSpecifiedBenchmarks();
   return 0;
 } catch (const std::exception& error) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# bench.sh FASHION_MNIST: gets the peers, and runs the benchmarks. Use an idle machine.
+# bench.sh FASHION_MNIST [ALIGNMENT]: gets the peers, and runs the benchmarks. Use an idle machine.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -15,5 +15,5 @@ fi
 
 # A pinned OpenBLAS kernel would slow scikit-learn down.
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH="$peers" OMP_NUM_THREADS=2 \
-  python3 benchmarks/run.py build/bin/bndbm_benchmarks "$1/train-images-idx3-ubyte.gz"
+  python3 benchmarks/run.py build/bin/bndbm_benchmarks "$1/train-images-idx3-ubyte.gz" "${@:2}"
 OMP_NUM_THREADS=2 build/bin/bndbm_estimators

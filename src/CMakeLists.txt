@@ -33,7 +33,7 @@ bndbm_add_folder(bndbm_objects nn
 bndbm_add_folder(bndbm_objects nn/conv description geometry inference intake modules)
 bndbm_add_folder(bndbm_objects training
   adam ascent checkpoint dense_pupil directions divergence finetune gradients group group_ascent
-  linear_start logistic loop negative_phase noise plan pretraining rare_classes statistics trainer
+  linear_start logistic loop phases noise plan pretraining rare_classes statistics trainer
   trajectory verdict watch)
 bndbm_add_folder(bndbm_objects training/conv crops learning pupil whitening)
 bndbm_add_folder(bndbm_objects directed description importance watched

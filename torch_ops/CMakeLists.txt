@@ -1,6 +1,8 @@
+set(vector_kernels contrast elementwise few_rows filters gibbs groups margins mean_field
+  narrow_contrast narrow_mean_field product)
+list(TRANSFORM vector_kernels REPLACE ".+" "cpu/\\0.cpp")
 add_library(bndbm_ops OBJECT
-  cpu/kernels.cpp cpu/workspace.cpp cpu/elementwise.cpp cpu/filters.cpp cpu/gibbs.cpp
-  cpu/groups.cpp cpu/margins.cpp cpu/mean_field.cpp cpu/product.cpp)
+  cpu/cores.cpp cpu/kernels.cpp cpu/learning.cpp cpu/threads.cpp cpu/workspace.cpp ${vector_kernels})
 bndbm_add_folder(bndbm_ops . ops schemas meta/kernels meta/learning reference/filters
   reference/kernels reference/learning)
 bndbm_configure(bndbm_ops)
@@ -8,16 +10,26 @@ target_link_libraries(bndbm_ops PRIVATE hwy::hwy)
 # A project that takes this one in may have no build type, and unoptimized kernels are of no use.
 target_compile_options(bndbm_ops PRIVATE $<$<CONFIG:>:-O3>)
 
-# The kernels keep vectors in arrays, which SVE and RISC-V vectors cannot be, and gain nothing from
+# The kernels keep vectors in arrays, which SVE and RISC-V vectors cannot be, and only one gains from
 # the extensions beyond base AVX-512. Highway numbers its targets by bits: these are bits 0 to 7
-# (above AVX3), 12 (SSSE3), 15 to 24 (SVE) and 37 (RVV).
+# (above AVX3), 12 (SSSE3), 15 to 24 (SVE) and 37 (RVV). Bit 7 has VNNI.
 set(disabled_targets 0x2001FF90FFLL)
-target_compile_definitions(bndbm_ops PRIVATE HWY_DISABLED_TARGETS=${disabled_targets})
+set(with_vnni cpu/narrow_mean_field.cpp)
+list(REMOVE_ITEM vector_kernels ${with_vnni})
+set_source_files_properties(${vector_kernels} PROPERTIES
+  COMPILE_DEFINITIONS HWY_DISABLED_TARGETS=${disabled_targets})
+set_source_files_properties(${with_vnni} PROPERTIES
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=0x2001FF907FLL;HWY_WANT_AVX3_DL")
 set(BNDBM_DISABLED_TARGETS ${disabled_targets} PARENT_SCOPE)
 
-# GCC then interleaves the draws of neighbouring vectors, each a long chain of dependencies.
-set_source_files_properties(cpu/gibbs.cpp PROPERTIES COMPILE_OPTIONS
-  "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC then interleaves the draws of neighbouring vectors, each a long chain of dependencies.
+  set_source_files_properties(cpu/gibbs.cpp PROPERTIES COMPILE_OPTIONS
+    "-fschedule-insns;-fsched-pressure")
+  # These passes keep second copies of integer sums, for which the tiles have no registers.
+  set_property(SOURCE cpu/gibbs.cpp cpu/narrow_contrast.cpp cpu/narrow_mean_field.cpp APPEND
+    PROPERTY COMPILE_OPTIONS -fno-tree-pre -fno-tree-reassoc)
+endif()
 
 if(BNDBM_SANITIZE)
   target_compile_definitions(bndbm_ops PRIVATE BNDBM_SANITIZE)

@@ -17,6 +17,17 @@ inline bool is_scaled(IntArrayRef normalized, int64_t layer) {
                              [=](int64_t one) { return one == layer || one == layer + 1; });
 }
 
+/// The `weights`, with those that `fold` has `scaled` in their places.
+inline Tensors with_scaled(TensorList weights, IntArrayRef normalized, TensorList scaled) {
+  Tensors all = weights.vec();
+  for (int64_t layer = 0, next = 0; layer < std::ssize(weights); ++layer) {
+    if (is_scaled(normalized, layer)) {
+      all[layer] = scaled[next++];
+    }
+  }
+  return all;
+}
+
 /// Whether a tuned kernel should take a call whose tensors are like `tensor`.
 inline bool is_tuned(const Tensor& tensor) {
   return tensor.scalar_type() == at::kFloat && !ReferenceGuard::active();
@@ -60,12 +71,21 @@ std::tuple<Tensors, Tensors> group_gibbs(TensorList states, TensorList weights, 
 std::tuple<Tensors, Tensors, Tensors> fold(TensorList weights, TensorList biases,
                                            TensorList offsets, IntArrayRef normalized,
                                            TensorList norms, Reals epsilons);
+Tensors narrow_mean_field(const Tensor& signal, TensorList weights, TensorList biases,
+                          TensorList starts, int64_t steps, bool guarded);
+Tensors unfolded_mean_field(const Tensor& visible, TensorList weights, TensorList biases,
+                            TensorList offsets, IntArrayRef normalized, TensorList norms,
+                            Reals epsilons, TensorList starts, int64_t steps);
+std::tuple<Tensors, Tensors, Tensor> gibbs_beside(const Tensor& visible, TensorList states,
+                                                  TensorList weights, TensorList biases,
+                                                  IntArrayRef groups, int64_t sweeps, int64_t seed,
+                                                  int64_t first_row);
 Tensor centered_product(const Tensor& states, const Tensor& weight, const Tensor& bias,
                         const OptionalTensor& offset, const OptionalTensor& gain);
 Tensors column_means(TensorList matrices, int64_t all_rows);
 std::tuple<Tensor, Tensor> spread(const Tensor& values, const Tensor& centre, int64_t all_rows);
 std::tuple<Tensors, Tensors> contrast(TensorList data, TensorList chains, TensorList offsets,
-                                      int64_t all_rows, int64_t all_chains);
+                                      int64_t all_rows, int64_t all_chains, bool narrow);
 Tensor scale_ascent(TensorList weights, TensorList pairs, const OptionalTensor& gain_below,
                     const OptionalTensor& gain_above, const Tensor& units, const Tensor& bias,
                     const Tensor& mean, const Tensor& variance, double epsilon);
@@ -100,6 +120,9 @@ decltype(meta::group_softmax) group_softmax;
 decltype(meta::group_draw) group_draw;
 decltype(meta::group_gibbs) group_gibbs;
 decltype(meta::fold) fold;
+decltype(meta::narrow_mean_field) narrow_mean_field;
+decltype(meta::unfolded_mean_field) unfolded_mean_field;
+decltype(meta::gibbs_beside) gibbs_beside;
 decltype(meta::centered_product) centered_product;
 decltype(meta::column_means) column_means;
 decltype(meta::spread) spread;

@@ -31,6 +31,25 @@ struct Folded {
 Folded fold(at::TensorList weights, at::TensorList biases, at::TensorList offsets,
             const std::vector<Norm>& norms);
 
+/// `mean_field`, for which a kernel may round to 16 bits and stop a row once it has settled. If it
+/// is `guarded`, rows whose passes magnify that rounding are done again in float32.
+/// docs/architecture.md has the bounds.
+Tensors narrow_mean_field(const at::Tensor& signal, at::TensorList weights, at::TensorList biases,
+                          at::TensorList starts, int64_t steps, bool guarded);
+
+/// The hidden layers' mean-field values in the machine that `fold` gives, which is quicker for a
+/// few rows than making it. There are `starts` for all layers.
+Tensors unfolded_mean_field(const at::Tensor& visible, at::TensorList weights,
+                            at::TensorList biases, at::TensorList offsets,
+                            const std::vector<Norm>& norms, at::TensorList starts, int64_t steps);
+
+/// Narrow `gibbs`, or `group_gibbs` if there are `groups`, and then `visible @ weights[0] +
+/// biases[1]`, for which a kernel may use the weights as it has rounded them.
+std::tuple<Tensors, Tensors, at::Tensor> gibbs_beside(const at::Tensor& visible,
+                                                      at::TensorList states, at::TensorList weights,
+                                                      at::TensorList biases, at::IntArrayRef groups,
+                                                      int64_t sweeps, RandomKey key);
+
 /// `((states - offset) * gain) @ weight + bias`.
 at::Tensor centered_product(const at::Tensor& states, const at::Tensor& weight,
                             const at::Tensor& bias, const std::optional<at::Tensor>& offset,
@@ -45,12 +64,13 @@ std::tuple<at::Tensor, at::Tensor> spread(const at::Tensor& values, const at::Te
 
 /// Data means less chain means: of each layer's states, and of their products across each weight.
 /// States count less their `offsets`, if there are any, but those of layer 0 only in the products.
+/// With `narrow`, a kernel may move those of layer 1 by up to 1/510 in their products with layer 0.
 struct Contrast {
   Tensors units;
   Tensors pairs;
 };
 Contrast contrast(at::TensorList data, at::TensorList chains, at::TensorList offsets,
-                  int64_t all_rows, int64_t all_chains);
+                  int64_t all_rows, int64_t all_chains, bool narrow = false);
 
 /// The same for connections of any kind: `moments_at(l, ...)` is `ops::moments` above layer l.
 using Moments = std::function<std::tuple<at::Tensor, at::Tensor>(

@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "torch_ops/cpu/threads.h"
 #include "torch_ops/element.h"
 #include "torch_ops/filters.h"
 #include "torch_ops/groups.h"
@@ -23,6 +24,8 @@ RandomKey RandomKey::from(const std::optional<at::Generator>& generator) {
 
 RandomKey RandomKey::fork(int64_t index) const { return {element::fork(seed, index), first_row}; }
 
+int usable_threads() { return ops::cpu::thread_count(); }
+
 namespace ops {
 namespace {
 
@@ -32,6 +35,21 @@ template <typename Signature>
 c10::TypedOperatorHandle<Signature> find(const char* name) {
   return c10::Dispatcher::singleton().findSchemaOrThrow(name, "").typed<Signature>();
 }
+
+// Norms as the schemas take them.
+struct FlatNorms {
+  explicit FlatNorms(const std::vector<Norm>& norms) {
+    for (const Norm& norm : norms) {
+      layers.push_back(norm.layer);
+      parts.insert(parts.end(), {norm.scale, norm.shift, norm.mean, norm.variance});
+      epsilons.push_back(norm.epsilon);
+    }
+  }
+
+  std::vector<int64_t> layers;
+  Tensors parts;
+  std::vector<double> epsilons;
+};
 
 }  // namespace
 
@@ -123,25 +141,36 @@ Folded fold(TensorList weights, TensorList biases, TensorList offsets,
   if (offsets.empty() && norms.empty()) {
     return folded;
   }
-  std::vector<int64_t> normalized;
-  std::vector<double> epsilons;
-  Tensors parts;
-  for (const Norm& norm : norms) {
-    normalized.push_back(norm.layer);
-    epsilons.push_back(norm.epsilon);
-    parts.insert(parts.end(), {norm.scale, norm.shift, norm.mean, norm.variance});
-  }
+  const auto [normalized, parts, epsilons] = FlatNorms(norms);
   auto [scaled, new_biases, gains] = op.call(weights, biases, offsets, normalized, parts, epsilons);
   folded.biases = std::move(new_biases);
-  for (int64_t layer = 0, next = 0; layer < std::ssize(weights); ++layer) {
-    if (is_scaled(normalized, layer)) {
-      folded.weights[layer] = scaled[next++];
-    }
-  }
+  folded.weights = with_scaled(weights, normalized, scaled);
   for (size_t index = 0; index < norms.size(); ++index) {
     folded.gains[normalized[index]] = gains[index];
   }
   return folded;
+}
+
+Tensors narrow_mean_field(const Tensor& signal, TensorList weights, TensorList biases,
+                          TensorList starts, int64_t steps, bool guarded) {
+  static const auto op = find<decltype(meta::narrow_mean_field)>("bndbm::_narrow_mean_field");
+  return op.call(signal, weights, biases, starts, steps, guarded);
+}
+
+Tensors unfolded_mean_field(const Tensor& visible, TensorList weights, TensorList biases,
+                            TensorList offsets, const std::vector<Norm>& norms, TensorList starts,
+                            int64_t steps) {
+  static const auto op = find<decltype(meta::unfolded_mean_field)>("bndbm::_unfolded_mean_field");
+  const auto [normalized, parts, epsilons] = FlatNorms(norms);
+  return op.call(visible, weights, biases, offsets, normalized, parts, epsilons, starts, steps);
+}
+
+std::tuple<Tensors, Tensors, Tensor> gibbs_beside(const Tensor& visible, TensorList states,
+                                                  TensorList weights, TensorList biases,
+                                                  IntArrayRef groups, int64_t sweeps,
+                                                  RandomKey key) {
+  static const auto op = find<decltype(meta::gibbs_beside)>("bndbm::_gibbs_beside");
+  return op.call(visible, states, weights, biases, groups, sweeps, key.seed, key.first_row);
 }
 
 Tensor centered_product(const Tensor& states, const Tensor& weight, const Tensor& bias,
@@ -161,9 +190,9 @@ std::tuple<Tensor, Tensor> spread(const Tensor& values, const Tensor& centre, in
 }
 
 Contrast contrast(TensorList data, TensorList chains, TensorList offsets, int64_t all_rows,
-                  int64_t all_chains) {
+                  int64_t all_chains, bool narrow) {
   static const auto op = find<decltype(meta::contrast)>("bndbm::_contrast");
-  auto [units, pairs] = op.call(data, chains, offsets, all_rows, all_chains);
+  auto [units, pairs] = op.call(data, chains, offsets, all_rows, all_chains, narrow);
   return {std::move(units), std::move(pairs)};
 }
 

@@ -123,6 +123,19 @@ void define_own_ops(torch::Library& library) {
          "Tensor[] norms, float[] epsilons) -> (Tensor[], Tensor[], Tensor[])",
          meta::fold, reference::fold);
   define(library,
+         "_narrow_mean_field(Tensor signal, Tensor[] weights, Tensor[] biases, Tensor[] starts, "
+         "int steps, bool guarded) -> Tensor[]",
+         meta::narrow_mean_field, reference::narrow_mean_field);
+  define(library,
+         "_unfolded_mean_field(Tensor visible, Tensor[] weights, Tensor[] biases, "
+         "Tensor[] offsets, int[] normalized, Tensor[] norms, float[] epsilons, Tensor[] starts, "
+         "int steps) -> Tensor[]",
+         meta::unfolded_mean_field, reference::unfolded_mean_field);
+  define(library,
+         "_gibbs_beside(Tensor visible, Tensor[] states, Tensor[] weights, Tensor[] biases, "
+         "int[] groups, int sweeps, int seed, int first_row) -> (Tensor[], Tensor[], Tensor)",
+         meta::gibbs_beside, reference::gibbs_beside);
+  define(library,
          "_centered_product(Tensor states, Tensor weight, Tensor bias, Tensor? offset, "
          "Tensor? gain) -> Tensor",
          meta::centered_product, reference::centered_product);
@@ -132,7 +145,7 @@ void define_own_ops(torch::Library& library) {
          meta::spread, reference::spread);
   define(library,
          "_contrast(Tensor[] data, Tensor[] chains, Tensor[] offsets, int all_rows, "
-         "int all_chains) -> (Tensor[], Tensor[])",
+         "int all_chains, bool narrow) -> (Tensor[], Tensor[])",
          meta::contrast, reference::contrast);
   define(library,
          "_scale_ascent(Tensor[] weights, Tensor[] pairs, Tensor? gain_below, Tensor? gain_above, "

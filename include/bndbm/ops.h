@@ -28,6 +28,9 @@ struct BNDBM_API RandomKey {
   [[nodiscard]] RandomKey fork(int64_t index) const;
 };
 
+/// The threads that the CPU kernels use: LibTorch's count, within a container's CPU quota.
+BNDBM_API int usable_threads();
+
 namespace ops {
 
 /// 0/1 states that are 1 with the given probabilities, [rows, units].

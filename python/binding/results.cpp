@@ -61,7 +61,9 @@ void bind_results(py::module_& module) {
       .def(
           "features",
           [](const Model& model, const Dataset& data, const std::optional<std::string>& layer,
-             const OnRows& on_rows) { return features(model.any, data, layer, on_rows); },
+             bool narrow, const OnRows& on_rows) {
+            return features(narrow ? narrowed(model.any) : model.any, data, layer, on_rows);
+          },
           WithoutGil())
       .def(
           "probabilities",

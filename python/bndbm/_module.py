@@ -55,6 +55,7 @@ class Model(nn.Module):
         data: DataLike,
         layer: int | str | None = None,
         *,
+        narrow: bool = False,
         progress: bool | None = None,
         **reading: Unpack[ReadOptions],
     ) -> torch.Tensor:
@@ -64,11 +65,14 @@ class Model(nn.Module):
             data: Anything that ``fit`` takes. It is read as the training data was.
             layer: ``"top"``, ``"all"`` side by side, or a number from 1 beside the data. The
                 default is ``"top"``, or ``"all"`` for a convolutional model.
+            narrow: Lets a :class:`DBM` use 16-bit products on a CPU. They are quicker, and within
+                0.01 of the exact values.
             progress: Whether to show a progress bar. By default long work does.
         """
         inputs = self._read(data, reading)
         with counting_rows("features", progress) as show:
-            return _core.features(self._model, inputs, None if layer is None else str(layer), show)
+            chosen = None if layer is None else str(layer)
+            return _core.features(self._model, inputs, chosen, narrow, show)
 
     def encode(self, data: DataLike, **reading: Unpack[ReadOptions]) -> torch.Tensor:
         """The data as ``forward`` takes it.

@@ -134,7 +134,7 @@ class DBMTrainOptions(TrainOptions, total=False):
     orthogonalize: bool | None
     #: Epochs of greedy pretraining for each layer.
     pretrain_epochs: int | None
-    #: Whether the chains may use 16-bit weights. By default they may.
+    #: Whether a CPU may round to 8 or 16 bits within a step, which is quicker. By default it may.
     narrow: bool | None
 
 

@@ -12,6 +12,8 @@ class Features : public Command {
     arguments.text("--layer", layer_, kLayerHelp);
     arguments.flag("--ids", ids_, "Give CSV a header, and each row its id or number");
     arguments.flag("--mirror", mirror_, kMirrorHelp);
+    arguments.choice("--narrow", narrow_, kSwitchNames,
+                     "Quicker 16-bit products, within 0.01 of the exact values");
     arguments.binarize(binarize_);
     arguments.reading(reading_);
   }
@@ -20,7 +22,8 @@ class Features : public Command {
     check_output(out_, {model_, data_});
     const AnyModel model = mirrored(load_any(model_, device, binarize_), mirror_);
     const Dataset data = announced(read_inputs(model, data_, reading_));
-    const int64_t columns = write_features(model, data, out_, layer_, ids_);
+    const int64_t columns =
+        write_features(narrow_ ? narrowed(model) : model, data, out_, layer_, ids_);
     return {{"out", out_}, {"rows", data.rows.size()}, {"columns", columns}};
   }
 
@@ -31,6 +34,7 @@ class Features : public Command {
   std::optional<std::string> layer_;
   bool ids_ = false;
   bool mirror_ = false;
+  bool narrow_ = false;
   std::optional<Binarize> binarize_;
   ReadOptions reading_;
 };

@@ -80,7 +80,7 @@ void add_command(CLI::App& app, Shared& shared, const std::string& name, const s
   // LibTorch's generator would drop the higher bits of a larger seed.
   arguments.number("--seed", shared.seed, 0, UINT32_MAX, "The same seed gives the same result");
   arguments.number("--threads", shared.threads, 1, 1024,
-                   "CPU threads (default: one for each core)");
+                   "CPU threads (default: one for each core, within a CPU quota)");
   arguments.text("--device", shared.device, "cpu (default), cuda or cuda:N");
   arguments.flag("--json", shared.json, "Print the result as one JSON object");
   arguments.flag("--alone", shared.alone, "Under mpirun or srun, work without the other processes");

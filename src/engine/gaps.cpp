@@ -176,7 +176,7 @@ at::Tensor independent_log_probability(const Units& units, const at::Tensor& mea
 Tensors infer_with_draws(const Machine& machine, const at::Tensor& visible, int64_t passes,
                          bool narrow, RandomKey key) {
   if (!has_gaps(machine, visible)) {
-    return infer(machine, visible, passes);
+    return infer(machine, visible, passes, narrow_if(narrow));
   }
   const at::Tensor known = ~visible.isnan();
   Tensors states = infer(machine, at::where(known, visible, machine.means[0]), 1);
@@ -184,8 +184,8 @@ Tensors infer_with_draws(const Machine& machine, const at::Tensor& visible, int6
     states[layer] = machine.units[layer]->draw_at(states[layer], key.fork(0).fork(layer));
   }
   states[0] = at::where(known, visible, states[0]);
-  Sweep chains(machine, states, {.evidence = {.masks = {known}}, .narrow = narrow});
-  return infer(machine, chains.gibbs(passes, key.fork(1)).states()[0], passes);
+  Sweep chains(machine, states, {.evidence = {.masks = {known}}, .rounding = narrow_if(narrow)});
+  return infer(machine, chains.gibbs(passes, key.fork(1)).states()[0], passes, narrow_if(narrow));
 }
 
 }  // namespace bndbm::engine

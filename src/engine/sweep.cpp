@@ -4,8 +4,20 @@
 
 #include "src/engine/gaps.h"
 #include "torch_ops/groups.h"
+#include "torch_ops/learning.h"
 
 namespace bndbm::engine {
+namespace {
+
+Tensors with_starts(const Machine& machine, const at::Tensor& visible) {
+  Tensors start{visible};
+  for (size_t layer = 1; layer < machine.layers(); ++layer) {
+    start.push_back(machine.means.at(layer).unsqueeze(0));
+  }
+  return start;
+}
+
+}  // namespace
 
 Sweep::Sweep(const Machine& machine, Tensors states, SweepOptions options)
     : machine_(machine), options_(std::move(options)) {
@@ -85,10 +97,16 @@ Sweep& Sweep::mean_field(int64_t passes) {
   const at::TensorList upper = at::TensorList(states_).slice(2);
   const auto is_shared = [](const at::Tensor& values) { return values.size(0) == 1; };
   if (can_fuse(Order::BottomUp, /*all_visible=*/true) && std::ranges::all_of(upper, is_shared)) {
-    Tensors values = ops::mean_field(
-        machine_.from_below(states_, 1), at::TensorList(machine_.weights()).slice(1),
-        at::TensorList(machine_.biases).slice(2),
-        c10::fmap(upper, [](const at::Tensor& start) { return start[0]; }), passes);
+    const at::Tensor signal =
+        from_below_[1].defined() ? from_below_[1] : machine_.from_below(states_, 1);
+    const Tensors all_weights = machine_.weights();
+    const at::TensorList weights = at::TensorList(all_weights).slice(1);
+    const at::TensorList biases = at::TensorList(machine_.biases).slice(2);
+    const Tensors starts = c10::fmap(upper, [](const at::Tensor& start) { return start[0]; });
+    Tensors values = options_.rounding == Rounding::None
+                         ? ops::mean_field(signal, weights, biases, starts, passes)
+                         : ops::narrow_mean_field(signal, weights, biases, starts, passes,
+                                                  options_.rounding == Rounding::Guarded);
     values.insert(values.begin(), states_[0]);
     replace_all(std::move(values), passes);
     return *this;
@@ -107,10 +125,11 @@ Sweep& Sweep::gibbs(int64_t sweeps, RandomKey key) {
                           ? std::nullopt
                           : std::optional(masks[0].expand_as(states_[0]));
     const Tensors weights = machine_.weights();
+    const bool narrow = options_.rounding == Rounding::Narrow;
     auto [states, odd_means] =
-        groups.empty() ? ops::gibbs(states_, weights, machine_.biases, sweeps, options_.narrow, key)
+        groups.empty() ? ops::gibbs(states_, weights, machine_.biases, sweeps, narrow, key)
                        : ops::group_gibbs(states_, weights, machine_.biases, groups, held, sweeps,
-                                          options_.narrow, key);
+                                          narrow, key);
     replace_all(std::move(states), sweeps);
     odd_means_ = std::move(odd_means);
     return *this;
@@ -118,6 +137,21 @@ Sweep& Sweep::gibbs(int64_t sweeps, RandomKey key) {
   for (int64_t done = 0; done < sweeps; ++done) {
     pass(key.fork(done));
   }
+  return *this;
+}
+
+at::Tensor Sweep::gibbs_beside(const at::Tensor& visible, int64_t sweeps, RandomKey key) {
+  auto [states, odd_means, signal] =
+      ops::gibbs_beside(visible, states_, machine_.weights(), machine_.biases,
+                        machine_.units[0]->groups(), sweeps, key);
+  replace_all(std::move(states), sweeps);
+  odd_means_ = std::move(odd_means);
+  return signal;
+}
+
+Sweep& Sweep::receive(size_t layer, const at::Tensor& signal) {
+  from_below_[layer] = signal;
+  signals_[layer].reset();
   return *this;
 }
 
@@ -140,17 +174,22 @@ void Sweep::reorder(const at::Tensor& order) {
   }
 }
 
-Tensors infer(const Machine& machine, const at::Tensor& visible, int64_t passes,
+Tensors infer(const Machine& machine, const at::Tensor& visible, int64_t passes, Rounding rounding,
               const LayerHook& on_update) {
-  Tensors start{visible};
-  for (size_t layer = 1; layer < machine.layers(); ++layer) {
-    start.push_back(machine.means.at(layer).unsqueeze(0));
-  }
-  SweepOptions options{{.all_visible = true}, Order::BottomUp, on_update};
+  SweepOptions options{{.all_visible = true}, Order::BottomUp, on_update, rounding};
   if (has_gaps(machine, visible)) {
     options.evidence = {.masks = {~visible.isnan()}};
   }
-  return Sweep(machine, std::move(start), options).mean_field(passes).states();
+  return Sweep(machine, with_starts(machine, visible), options).mean_field(passes).states();
+}
+
+Tensors infer_from_signal(const Machine& machine, const at::Tensor& visible,
+                          const at::Tensor& signal, int64_t passes) {
+  const SweepOptions options{{.all_visible = true}, Order::BottomUp, {}, Rounding::Narrow};
+  return Sweep(machine, with_starts(machine, visible), options)
+      .receive(1, signal)
+      .mean_field(passes)
+      .states();
 }
 
 }  // namespace bndbm::engine

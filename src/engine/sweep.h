@@ -17,13 +17,18 @@ struct Evidence {
 /// From the lowest layer up, or the even layers and then the odd ones.
 enum class Order : uint8_t { BottomUp, Alternating };
 
+/// What the fused ops may round: nothing, only what `ops::narrow_mean_field` can guard, or all that
+/// they offer.
+enum class Rounding : uint8_t { None, Guarded, Narrow };
+
+inline Rounding narrow_if(bool narrow) { return narrow ? Rounding::Narrow : Rounding::None; }
+
 struct SweepOptions {
   Evidence evidence = {};
   Order order = Order::Alternating;
   /// Changes a layer's new states, as dropout does.
   LayerHook on_update = {};
-  /// Lets a fused op round the weights, as `ops::gibbs` says.
-  bool narrow = false;
+  Rounding rounding = Rounding::None;
 };
 
 /// The states of all layers, and the passes that update them. Each signal is kept until a
@@ -40,6 +45,13 @@ class Sweep {
   /// So many passes of means or of draws, in one fused op where there is one.
   Sweep& mean_field(int64_t passes);
   Sweep& gibbs(int64_t sweeps, RandomKey key);
+
+  /// `gibbs` in a fusable machine with nothing held. It also returns what some `visible` rows send
+  /// to layer 1, with its bias, by the weights as the chains have rounded them.
+  at::Tensor gibbs_beside(const at::Tensor& visible, int64_t sweeps, RandomKey key);
+
+  /// Takes `signal` for what the layer below now sends to `layer`, with the bias.
+  Sweep& receive(size_t layer, const at::Tensor& signal);
 
   /// Gives row i the states of row `order[i]`.
   void reorder(const at::Tensor& order);
@@ -72,6 +84,10 @@ class Sweep {
 /// `visible` and then each hidden layer's values after bottom-up passes that start from the
 /// machine's means (Appendix D). Gaps are inferred as hidden units are.
 Tensors infer(const Machine& machine, const at::Tensor& visible, int64_t passes,
-              const LayerHook& on_update = {});
+              Rounding rounding = Rounding::None, const LayerHook& on_update = {});
+
+/// The same, narrow and with no gaps, if the `signal` that they send to layer 1 is known.
+Tensors infer_from_signal(const Machine& machine, const at::Tensor& visible,
+                          const at::Tensor& signal, int64_t passes);
 
 }  // namespace bndbm::engine

@@ -79,7 +79,8 @@ Tensors checked::layer_values(const ClassifierImpl& model, const at::Tensor& row
   // A lone layer has nothing to wait for.
   const bool is_lone =
       model.hidden.size() == 1 && machine.has_energy() && !has_gaps(machine, input);
-  return infer(machine, input, is_lone ? 1 : model.options.body().mean_field_steps(), drop);
+  return infer(machine, input, is_lone ? 1 : model.options.body().mean_field_steps(),
+               engine::Rounding::None, drop);
 }
 
 Tensors checked::mean_field(const ClassifierImpl& model, const at::Tensor& rows) {

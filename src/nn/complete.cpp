@@ -6,6 +6,7 @@
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
+#include "src/nn/steady.h"
 #include "torch_ops/guards.h"
 
 namespace bndbm {
@@ -46,6 +47,7 @@ at::Tensor guess_gaps(const DBMImpl& model, const engine::Machine& machine, cons
 at::Tensor checked::chain_probabilities(const DBMImpl& model, const at::Tensor& rows, int64_t steps,
                                         RandomKey key) {
   const PlainMath plain_math;
+  const auto steady = steady_for(model);
   const engine::Machine machine = fold(model);
   const Reservoir* reservoir = current_reservoir(model, machine);
   return map_rows(rows, [&](const at::Tensor& some) {
@@ -65,6 +67,7 @@ at::Tensor checked::complete(const DBMImpl& model, const at::Tensor& rows,
                              const CompleteOptions& options, RandomKey key) {
   const PlainMath plain_math;
   steps_of(model, options);
+  const auto steady = steady_for(model);
   const engine::Machine machine = fold(model);
   int64_t slices = 0;
   return map_rows(options.draws() ? rows.repeat_interleave(*options.draws(), 0) : rows,

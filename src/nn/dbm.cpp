@@ -7,6 +7,7 @@
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
+#include "src/nn/steady.h"
 #include "src/storage/archive.h"
 #include "torch_ops/guards.h"
 
@@ -17,13 +18,31 @@ namespace {
 template <typename Keep>
 Tensors map_mean_field(const DBMImpl& model, const at::Tensor& rows, const Keep& keep) {
   const PlainMath plain_math;
+  const auto steady = steady_for(model);
+  const auto rounding = model.options.narrow() ? engine::Rounding::Guarded : engine::Rounding::None;
   const engine::Machine machine = fold(model);
   const auto work = [&](const at::Tensor& some) -> Tensors {
-    return keep(machine,
-                infer(machine, inference_input(model, some), model.options.mean_field_steps()));
+    return keep(machine, infer(machine, inference_input(model, some),
+                               model.options.mean_field_steps(), rounding));
   };
   const bool uses_batch_statistics = !model.has_energy() && model.is_training();
   return uses_batch_statistics ? work(rows) : map_rows(rows, work);
+}
+
+// The values of so many of the highest layers.
+Tensors top_values(const DBMImpl& model, const at::Tensor& rows, size_t layers) {
+  constexpr int64_t kMostRowsToLeaveUnfolded = 4;
+  const auto highest = [=](const Tensors& values) {
+    return at::TensorList(values).slice(values.size() - layers).vec();
+  };
+  if (rows.size(0) <= kMostRowsToLeaveUnfolded && model.layers.front()->bias.is_cpu()) {
+    const PlainMath plain_math;
+    if (const auto values = infer_unfolded(model, inference_input(model, rows))) {
+      return highest(*values);
+    }
+  }
+  return map_mean_field(
+      model, rows, [&](const engine::Machine&, const Tensors& values) { return highest(values); });
 }
 
 at::Tensor sampled_means(const DBMImpl& model, int64_t count, int64_t steps,
@@ -31,6 +50,7 @@ at::Tensor sampled_means(const DBMImpl& model, int64_t count, int64_t steps,
   TORCH_CHECK(count >= 1 && steps >= 1,
               "DBM::sample: expected a count and steps of 1 or more, got ", count, " and ", steps);
   const PlainMath plain_math;
+  const auto steady = steady_for(model);
   const engine::Machine machine = fold(model);
   const Reservoir* samples = current_reservoir(model, machine);
   if (anneals_chains(model.options) && samples == nullptr) {
@@ -46,9 +66,7 @@ at::Tensor sampled_means(const DBMImpl& model, int64_t count, int64_t steps,
 }  // namespace
 
 Tensors checked::mean_field(const DBMImpl& model, const at::Tensor& rows) {
-  return map_mean_field(model, rows, [](const engine::Machine&, const Tensors& values) {
-    return Tensors(values.begin() + 1, values.end());
-  });
+  return top_values(model, rows, model.layers.size() - 1);
 }
 
 at::Tensor checked::reconstruct(const DBMImpl& model, const at::Tensor& rows) {
@@ -87,12 +105,12 @@ void DBMImpl::load(torch::serialize::InputArchive& archive) {
 }
 
 at::Tensor DBMImpl::forward(const at::Tensor& visible) {
-  return map_mean_field(
-      *this, checked_rows(options, visible),
-      [](const engine::Machine&, const Tensors& values) { return Tensors{values.back()}; })[0];
+  const auto steady = steady_for(*this);
+  return top_values(*this, checked_rows(options, visible), 1)[0];
 }
 
 Tensors DBMImpl::mean_field(const at::Tensor& visible) const {
+  const auto steady = steady_for(*this);
   return checked::mean_field(*this, checked_rows(options, visible));
 }
 

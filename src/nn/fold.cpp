@@ -1,5 +1,6 @@
 #include "src/nn/fold.h"
 
+#include "src/engine/gaps.h"
 #include "src/nn/layout.h"
 
 namespace bndbm {
@@ -22,6 +23,23 @@ engine::Machine assemble(const DBMOptions& options, const EnergyParameters& tens
   machine.means = tensors.means;
   machine.takes_gaps = takes_gaps(options);
   return machine;
+}
+
+std::pair<EnergyParameters, std::vector<ops::Norm>> tensors_to_fold(const DBMImpl& model) {
+  EnergyParameters own;
+  std::vector<ops::Norm> norms;
+  for (size_t index = 0; index < model.layers.size(); ++index) {
+    const LayerImpl& layer = *model.layers[index];
+    own.means.push_back(layer.mean);
+    own.biases.push_back(layer.bias.detach());
+    if (index > 0) {
+      own.weights.push_back(layer.weight.detach());
+    }
+    if (layer.norm && !layer.norm->options.stepwise()) {
+      norms.push_back(norm_of(model, index));
+    }
+  }
+  return {std::move(own), std::move(norms)};
 }
 
 }  // namespace
@@ -48,19 +66,7 @@ Tensors offsets_of(const DBMImpl& model) {
 }
 
 engine::Machine fold(const DBMImpl& model, Tensors* gains) {
-  EnergyParameters own;
-  std::vector<ops::Norm> norms;
-  for (size_t index = 0; index < model.layers.size(); ++index) {
-    const LayerImpl& layer = *model.layers[index];
-    own.means.push_back(layer.mean);
-    own.biases.push_back(layer.bias.detach());
-    if (index > 0) {
-      own.weights.push_back(layer.weight.detach());
-    }
-    if (layer.norm && !layer.norm->options.stepwise()) {
-      norms.push_back(norm_of(model, index));
-    }
-  }
+  const auto [own, norms] = tensors_to_fold(model);
   const ops::Folded folded = ops::fold(own.weights, own.biases, offsets_of(model), norms);
   if (gains != nullptr) {
     *gains = folded.gains;
@@ -74,6 +80,16 @@ engine::Machine fold(const DBMImpl& model, Tensors* gains) {
     };
   }
   return machine;
+}
+
+std::optional<Tensors> infer_unfolded(const DBMImpl& model, const at::Tensor& input) {
+  const auto [own, norms] = tensors_to_fold(model);
+  const engine::Machine layout = assemble(model.options, own, engine::Kernels::Tuned);
+  if (!model.has_energy() || !layout.has_fusable_hidden_layers() || has_gaps(layout, input)) {
+    return std::nullopt;
+  }
+  return ops::unfolded_mean_field(input, own.weights, own.biases, offsets_of(model), norms,
+                                  own.means, model.options.mean_field_steps());
 }
 
 engine::Machine unrolled(const ClassifierImpl& model) {

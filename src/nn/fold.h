@@ -28,6 +28,10 @@ inline std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
 /// mode. It finds the `gains` on its way.
 engine::Machine fold(const DBMImpl& model, Tensors* gains = nullptr);
 
+/// The hidden layers' values as `infer` finds them in the fold, if `ops::unfolded_mean_field` takes
+/// the model and this `inference_input`.
+std::optional<Tensors> infer_unfolded(const DBMImpl& model, const at::Tensor& input);
+
 /// A classifier's layers as a machine that autograd sees through. Only one with a `visible` layer
 /// has a visible bias.
 engine::Machine unrolled(const ClassifierImpl& model);

@@ -4,7 +4,7 @@
 
 #include "src/engine/gaps.h"
 #include "src/nn/layout.h"
-#include "torch_ops/element.h"
+#include "torch_ops/learning.h"
 #include "torch_ops/transfer.h"
 
 namespace bndbm {
@@ -17,17 +17,14 @@ void check_groups(const at::Tensor& rows, const std::vector<int64_t>& groups,
   if (groups.empty() || rows.numel() == 0 || rows.is_meta()) {
     return;
   }
-  const at::Tensor sizes = at::tensor(groups).to(rows.device());
-  const at::Tensor owners = at::repeat_interleave(sizes);
-  const auto totals = [&](const at::Tensor& values) {
-    return at::zeros({rows.size(0), sizes.size(0)}, rows.options().dtype(at::kFloat))
-        .index_add_(1, owners, values.to(at::kFloat));
-  };
-  const at::Tensor fits = ((totals(rows) - 1).abs() < element::kRoundingOfAGroup) |
-                          totals(rows.isnan()).eq(sizes) | sizes.eq(1);
-  const auto first = fits.to(at::kByte).argmin().item<int64_t>();
-  TORCH_CHECK(fits.all().item<bool>(), "row ", first_row + first / sizes.size(0) + 1, ", group ",
-              first % sizes.size(0) + 1,
+  const at::Tensor note = at::full({}, rows.numel(), rows.options().dtype(at::kLong));
+  ops::note_strays_(note, rows, groups, -INFINITY, INFINITY, /*gaps=*/true, /*first_row=*/0);
+  const auto cell = note.item<int64_t>();
+  int64_t group = 0;
+  for (int64_t column = cell % rows.size(1); column >= 0;) {
+    column -= groups[group++];
+  }
+  TORCH_CHECK(cell == rows.numel(), "row ", first_row + cell / rows.size(1) + 1, ", group ", group,
               " does not add up to 1; set one of its units, or all to NaN");
 }
 

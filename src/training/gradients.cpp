@@ -10,12 +10,12 @@
 namespace bndbm {
 namespace {
 
-// On a CPU each kind of connection knows its quickest way.
+// On a CPU the connection above softmax groups knows a quicker way.
 ops::Contrast contrast(const DBMImpl& model, const engine::Machine& machine, const Tensors& data,
-                       int64_t all_rows, const Tensors& chains, int64_t all_chains) {
-  if (!data[0].is_cpu() &&
+                       int64_t all_rows, const Tensors& chains, int64_t all_chains, bool narrow) {
+  if ((!data[0].is_cpu() || model.options.groups().empty()) &&
       std::ranges::all_of(machine.connections, &engine::Connection::is_fusable)) {
-    return ops::contrast(data, chains, offsets_of(model), all_rows, all_chains);
+    return ops::contrast(data, chains, offsets_of(model), all_rows, all_chains, narrow);
   }
   const auto moments = [&](size_t layer, const auto&... rest) {
     return machine.connections[layer]->moments(rest...);
@@ -55,13 +55,14 @@ std::vector<Gradient> gradients(const DBM& model, const Tensors& data, const Ten
   const PlainMath plain_math;
   Tensors gain;
   const engine::Machine machine = fold(*model, &gain);
-  return shard_gradients(*model, machine, gain, data, data[0].size(0), chains, chains[0].size(0));
+  return shard_gradients(*model, machine, gain, data, data[0].size(0), chains, chains[0].size(0),
+                         /*narrow=*/false);
 }
 
 std::vector<Gradient> shard_gradients(const DBMImpl& model, const engine::Machine& machine,
                                       const Tensors& gain, const Tensors& data, int64_t all_rows,
-                                      const Tensors& chains, int64_t all_chains) {
-  const ops::Contrast sums = contrast(model, machine, data, all_rows, chains, all_chains);
+                                      const Tensors& chains, int64_t all_chains, bool narrow) {
+  const ops::Contrast sums = contrast(model, machine, data, all_rows, chains, all_chains, narrow);
   const Tensors factor = rules_of(model.options).keeps_gains ? gain : Tensors(gain.size());
 
   std::vector<Gradient> result;

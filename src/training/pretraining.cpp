@@ -2,6 +2,7 @@
 
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
+#include "src/nn/steady.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
@@ -112,6 +113,7 @@ bool pretrain(DBMImpl& model, const Rows& rows, Loop& loop, double rate_share, R
     Stage stage = stage_of(model, index, loop);
     const RandomKey layer_key = key.fork(index);
     const auto step = [&](const Batch& batch) {
+      const auto steady = steady_for(model);
       const RandomKey step_key = batch.shard.key(layer_key).fork(loop.memory.done);
       at::Tensor data = training_input(model, rows.take(batch.numbers), step_key.fork(-1));
       data = with_means(model, data);

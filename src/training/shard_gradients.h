@@ -10,6 +10,6 @@ namespace bndbm {
 /// of a model that has an energy add up to the whole. `machine` and `gain` are of its fold.
 std::vector<Gradient> shard_gradients(const DBMImpl& model, const engine::Machine& machine,
                                       const Tensors& gain, const Tensors& data, int64_t all_rows,
-                                      const Tensors& chains, int64_t all_chains);
+                                      const Tensors& chains, int64_t all_chains, bool narrow);
 
 }  // namespace bndbm

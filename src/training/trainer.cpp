@@ -9,11 +9,12 @@
 #include "src/nn/late_check.h"
 #include "src/nn/layout.h"
 #include "src/nn/reservoir.h"
+#include "src/nn/steady.h"
 #include "src/training/ascent.h"
 #include "src/training/divergence.h"
 #include "src/training/group_ascent.h"
-#include "src/training/negative_phase.h"
 #include "src/training/noise.h"
+#include "src/training/phases.h"
 #include "src/training/plan.h"
 #include "src/training/pretraining.h"
 #include "src/training/shard_gradients.h"
@@ -111,6 +112,7 @@ class Trainer::Run {
 
   void step(const at::Tensor& data, double rate_factor) {
     check_at_least("a rate_factor", rate_factor, 0);
+    const auto steady = steady_for(*model_);
     const at::Tensor rows = users_rows(data);
     for (const at::Tensor& batch : rows.split(options_.batch_size())) {
       const Shard shard(options_.group(), batch.size(0));
@@ -120,6 +122,7 @@ class Trainer::Run {
   }
 
   void backward(const at::Tensor& batch) {
+    const auto steady = steady_for(*model_);
     const at::Tensor rows = users_rows(batch);
     const Shard shard(options_.group(), rows.size(0));
     learn(shard.of(rows), shard, /*tracking=*/1, [](const std::vector<Gradient>& found) {
@@ -171,6 +174,7 @@ class Trainer::Run {
             .order = loop_.memory.key.fork(kOrder).fork(before.item<int64_t>()),
             .step =
                 [&](const Batch& batch) {
+                  const auto steady = steady_for(*model_);
                   update(rows.take(batch.numbers), batch.shard, batch.rate * warmth(batch),
                          settling(batch));
                 },
@@ -287,21 +291,20 @@ class Trainer::Run {
     model_->train();
     Tensors gain;
     const engine::Machine machine = fold(*model_, &gain);
-    const Tensors data = infer_with_draws(
-        machine, training_input(*model_, rows, shard.key(key(kInput))),
-        options_.mean_field_steps().value(), options_.narrow(), shard.key(key(kGaps)));
-    const FantasyParticles particles =
-        negative_phase(machine, data, shard, loop_, trajectory_, key(kChains));
+    const auto [data, particles] =
+        both_phases(machine, training_input(*model_, rows, shard.key(key(kInput))), shard, loop_,
+                    trajectory_, {.gaps = key(kGaps), .chains = key(kChains)});
     Observations seen =
         observe(*model_, gain, data, shard.total, loop_.memory.steps, shard.key(key(kStatistics)));
-    std::vector<Gradient> found = shard_gradients(*model_, machine, gain, data, shard.total,
-                                                  particles.layers, particles.total);
+    std::vector<Gradient> found =
+        shard_gradients(*model_, machine, gain, data, shard.total, particles.layers,
+                        particles.total, options_.narrow());
 
     if (const double weight = category_chains_weight(*model_, options_); weight > 0) {
       const Tensors chains = category_chains(machine, model_->options.schema(), data, options_,
                                              shard.key(key(kCategories)));
-      const std::vector<Gradient> more =
-          shard_gradients(*model_, machine, gain, data, shard.total, chains, shard.total);
+      const std::vector<Gradient> more = shard_gradients(*model_, machine, gain, data, shard.total,
+                                                         chains, shard.total, options_.narrow());
       for (size_t index = 0; index < found.size(); ++index) {
         found[index].ascent = found[index].ascent.add(more[index].ascent, weight);
       }

@@ -130,7 +130,7 @@ Tensors Trajectory::advance(const engine::Machine& machine, RandomKey key) {
   const double swaps = exchange(rung, machine, chains, key.fork(2));
   set("swaps", std::lerp(number("swaps"), std::isfinite(swaps) ? swaps : 1, 0.5));
   climb_if_due(machine, key.fork(3));
-  chains = engine::Sweep(machine, chains, {.narrow = options.narrow()})
+  chains = engine::Sweep(machine, chains, {.rounding = engine::narrow_if(options.narrow())})
                .gibbs(options.gibbs_steps(), key.fork(4))
                .states();
   for (size_t layer = 0; layer < chains.size(); ++layer) {

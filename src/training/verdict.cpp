@@ -7,6 +7,7 @@
 #include "src/nn/health.h"
 #include "src/nn/input.h"
 #include "src/nn/layout.h"
+#include "src/nn/steady.h"
 #include "src/training/statistics.h"
 
 namespace bndbm {
@@ -91,6 +92,7 @@ const at::Tensor& Examiner::column_means() {
 }
 
 Figures Examiner::measure(bool thorough, RandomKey key) {
+  const auto steady = steady_for(*model_);
   if (checks_ladder_ && !thorough) {
     trajectory_.balance(column_means(), key.fork(-1));
   }
@@ -107,6 +109,7 @@ Figures Examiner::measure(bool thorough, RandomKey key) {
 
 Verdict Examiner::verdict(RandomKey key) {
   constexpr int64_t kHiddenSamples = 20;
+  const auto steady = steady_for(*model_);
   constexpr int64_t kRowsWithGaps = 50;
   Verdict verdict = watch_.verdict();
   const engine::Machine machine = fold(*model_);

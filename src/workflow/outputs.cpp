@@ -144,6 +144,16 @@ at::Tensor class_probabilities(const AnyModel& model, const Dataset& data, const
   return whole.defined() ? whole : at::empty({0, classes});
 }
 
+AnyModel narrowed(const AnyModel& model) {
+  const auto* machine = std::get_if<DBM>(&model);
+  if (machine == nullptr) {
+    return model;
+  }
+  DBM same(std::make_shared<DBMImpl>(**machine));
+  same->options.narrow(true);
+  return same;
+}
+
 const char* default_layer(const AnyModel& model) {
   return conv_body(model) != nullptr ? "all" : "top";
 }

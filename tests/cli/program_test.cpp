@@ -35,6 +35,16 @@ TEST_F(Program, WritesFeaturesAndSamples) {
   EXPECT_THAT(folder.read("samples.png"), ::testing::StartsWith("\x89PNG"));
 }
 
+TEST_F(Program, WritesNarrowFeaturesOnlyIfAsked) {
+  result_of("train rows.npy --layers 80,40 --epochs 2 --out wide.pt");
+  result_of("features wide.pt rows.npy --out exact.npy");
+  result_of("features wide.pt rows.npy --narrow off --out off.npy");
+  result_of("features wide.pt rows.npy --narrow on --out on.npy");
+  EXPECT_EQ(folder.read("off.npy"), folder.read("exact.npy"));
+  EXPECT_NE(folder.read("on.npy"), folder.read("exact.npy"));
+  EXPECT_TRUE(is_close(table("on.npy"), table("exact.npy"), 0.01));
+}
+
 TEST_F(Program, MatchesColumnsByName) {
   (void)folder.write("train.csv", "a,b,c\n1,0,0\n1,1,0\n");
   (void)folder.write("moved.csv", "C,A,B\n0,1,0\n0,1,1\n");

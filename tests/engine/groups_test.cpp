@@ -121,7 +121,9 @@ TEST_P(MixedModel, SamplesItsDistributionByEveryKernel) {
        {std::pair(torch::kDouble, false), {torch::kFloat, false}, {torch::kFloat, true}}) {
     const engine::Machine machine = fold(*model).to(dtype);
     const auto sweep = [&, narrow = narrow](const Tensors& some, RandomKey own) {
-      return engine::Sweep(machine, some, {.narrow = narrow}).gibbs(60, own).states();
+      return engine::Sweep(machine, some, {.rounding = engine::narrow_if(narrow)})
+          .gibbs(60, own)
+          .states();
     };
     expect_joint(in_shards(machine.initial_states(kCount, key.fork(0)), key.fork(1), sweep));
   }

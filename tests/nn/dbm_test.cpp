@@ -127,6 +127,34 @@ TEST(Dbm, RefusesAbsurdOptions) {
   EXPECT_THAT(message(DBMOptions({4, 2}).mean_field_steps(0)), HasSubstr("mean-field step"));
 }
 
+TEST(Dbm, AFewRowsGetTheValuesThatTheyHaveAmongMany) {
+  for (const Kind kind : {Kind::BatchNormalized, Kind::Centered, Kind::Plain}) {
+    DBM model = random_model({9, 70, 11, 5}, kind);
+    model->to(torch::kFloat);
+    const Tensor rows = torch::rand({20, 9});
+    for (int round = 0; round < 2; ++round) {
+      const Tensor all = torch::cat(model->mean_field(rows), 1);
+      for (const int64_t count : {0, 1, 4}) {
+        EXPECT_TRUE(is_close(torch::cat(model->mean_field(rows.slice(0, 0, count)), 1),
+                             all.slice(0, 0, count), 1e-4));
+      }
+      // No version counter sees this change.
+      model->layers[2]->weight.data().mul_(-0.5);
+    }
+  }
+}
+
+// Some rows of this model magnify an error a thousand times.
+TEST(Dbm, NarrowFeaturesOfThePretrainedModelStayWithinAHundredth) {
+  const DBM model = load(BNDBM_TESTS "/../examples/pretrained/fashion-mnist.pt");
+  const Tensor rows = model->sample_probabilities(3000, 20);
+  const Tensor exact = features(model, rows, "all");
+  const Tensor narrow = features(narrowed(model), rows, "all");
+  EXPECT_TRUE(is_close(narrow, exact, 0.01));
+  EXPECT_LT(narrow.eq(exact).all(1).sum().item<int>(), 2700) << "the guard has taken nearly all";
+  EXPECT_FALSE(model->options.narrow());
+}
+
 TEST(Dbm, ThePaperRecipeUsesEachStepsStatistics) {
   DBM model =
       trained_model(DBMOptions({9, 5, 3}).recipe(Recipe::Paper).mean_field_steps(3).weight_std(1),

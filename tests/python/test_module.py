@@ -22,6 +22,14 @@ def test_learns_and_scores_by_enumeration():
     assert (samples[:, :2].repeat(1, 3) == samples).all(1).float().mean() > 0.5
 
 
+def test_narrow_features_are_near_and_leave_the_model_exact():
+    rows = torch.randint(2, (200, 30)).float()
+    model = bndbm.DBM([30, 80, 40]).fit(rows, epochs=2, tuning=False)
+    exact = model(rows)
+    assert 0 < (model.features(rows, narrow=True) - exact).abs().max() < 0.01
+    assert torch.equal(model.features(rows), exact)
+
+
 @pytest.mark.skipif(not hasattr(torch.jit, "load"), reason="this PyTorch cannot run TorchScript")
 def test_gives_what_its_saved_file_gives(machine, bars):
     machine.save("model.pt")

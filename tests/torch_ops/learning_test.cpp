@@ -41,6 +41,21 @@ TEST(Kernels, FoldWithAnyLayersNormalizedOrCentered) {
   }
 }
 
+TEST(Kernels, MeanFieldWithoutTheFold) {
+  for (const size_t layers : {2, 4}) {
+    compare(2e-5, [&](Shape shape, Layout layout) {
+      const Stack stack({std::min<int64_t>(shape.rows, 4), shape.inputs, shape.outputs}, layers,
+                        layout);
+      const Tensor rows = layout(torch::rand({stack.states[0].size(0), shape.inputs}));
+      const std::vector norms{random_norm(1, shape.outputs, layout)};
+      return joined(
+          ops::unfolded_mean_field(rows, stack.weights, stack.biases, stack.starts, norms,
+                                   stack.starts, 3),
+          ops::unfolded_mean_field(rows, stack.weights, stack.biases, {}, {}, stack.starts, 1));
+    });
+  }
+}
+
 TEST(Kernels, SignalsAndTheirStatistics) {
   compare(5e-5, [](Shape shape, Layout layout) {
     const Stack stack(shape, 3, layout);
@@ -122,6 +137,13 @@ TEST(Kernels, NoteTheFirstStray) {
   for (const auto dtype : {torch::kFloat, torch::kDouble}) {
     const Tensor rows = group_states(300, 6).to(dtype);
     EXPECT_EQ(noted(rows, {1, 2, 3}, false), 999'999);
+    const auto with = [&](int64_t first, int64_t end, double value) {
+      return rows.clone().index_put_({-1, torch::indexing::Slice(first, end)}, value);
+    };
+    EXPECT_EQ(noted(with(3, 6, NAN), {1, 2, 3}, true), 999'999);
+    EXPECT_EQ(noted(with(3, 6, NAN), {1, 2, 3}, false), 309 * 6 + 3);
+    EXPECT_EQ(noted(with(4, 6, NAN), {1, 2, 3}, true), 309 * 6 + 3);
+    EXPECT_EQ(noted(with(1, 3, 0.4), {1, 2, 3}, true), 309 * 6 + 1);
     rows[290][0] = 1.5;
     EXPECT_EQ(noted(rows, {}, false), 300 * 6);
     rows[200].slice(0, 3).fill_(NAN);

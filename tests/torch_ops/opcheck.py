@@ -31,10 +31,14 @@ CALLS = {
     "group_gibbs": (states, weights, biases, groups, None, 2, False, 3),
     "_uniform": (rand(4, 7), 3, 1),
     "_fold": (weights, biases, [rand(n) for n in sizes], [2], [rand(3) for _ in range(4)], [0.1]),
+    "_narrow_mean_field": (rand(4, 70), [rand(70, 50) / 9], [rand(50)], [rand(50)], 3, True),
+    "_unfolded_mean_field": (states[0], weights, biases, [rand(n) for n in sizes], [2])
+    + ([rand(3) for _ in range(4)], [0.1], [rand(n) for n in sizes], 2),
+    "_gibbs_beside": (rand(3, 7).round(), states, weights, biases, [], 2, 3, 1),
     "_centered_product": (states[0], weights[0], biases[1], rand(7), None),
     "_column_means": (states, 4),
     "_spread": (states[0], biases[0], 4),
-    "_contrast": (states, [rand(6, size) for size in sizes], biases, 4, 6),
+    "_contrast": (states, [rand(6, size) for size in sizes], biases, 4, 6, True),
     "_scale_ascent": (weights, [rand(7, 5), rand(5, 3)], None, rand(3))
     + (rand(5), rand(5), rand(5), rand(5), 0.1),
     "_pull_": (rand(5), rand(5), 0.5, 0.1, 2.0),

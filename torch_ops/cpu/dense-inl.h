@@ -1,4 +1,5 @@
-// The register-tiled product of real-valued rows, included once for each instruction set.
+// The register-tiled product of floats or of 16-bit integers, included once for each instruction
+// set.
 #if defined(BNDBM_DENSE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef BNDBM_DENSE_INL_H
 #undef BNDBM_DENSE_INL_H
@@ -18,44 +19,76 @@ constexpr int kTileRows = kLanes == 16 ? 5 : 4;
 constexpr int kTileVectors = kLanes == 16 ? 4 : 3;
 constexpr int64_t kTileWidth = kTileVectors * kLanes;
 
+/// Two 16-bit integers of successive depths, the first in the lower half.
+using Pair = int32_t;
+
 /// One product in a sum of products. Rows of `right` can be read in whole vectors.
-struct Term {
-  const float* left;
+template <typename T>
+struct TermOf {
+  const T* left;
   int64_t left_row_stride;
   int64_t left_column_stride;
-  const float* right;
+  const T* right;
   int64_t right_stride;
   int64_t depth;
 };
+using Term = TermOf<float>;
 
-template <int kRows, int kVectors, typename Finish>
-HWY_NOINLINE void multiply_tile(std::span<const Term> terms, int64_t top, const Finish& finish) {
-  Floats sums[kRows][kVectors];
-  for (int row = 0; row < kRows; ++row) {
-    for (int vector = 0; vector < kVectors; ++vector) {
-      sums[row][vector] = all(0);
-    }
+HWY_INLINE Floats multiply_add(Floats left, Floats right, Floats sum) {
+  return hn::MulAdd(left, right, sum);
+}
+
+/// The same for both halves of each `Pair`.
+HWY_INLINE Ints multiply_add(Ints left, Ints right, Ints sum) {
+#if HWY_TARGET == HWY_SCALAR
+  const auto half = [](Ints pair, int shift) { return static_cast<int16_t>(pair.raw >> shift); };
+  return hn::Add(sum,
+                 hn::Set(kInts, half(left, 0) * half(right, 0) + half(left, 16) * half(right, 16)));
+#else
+  const hn::ScalableTag<int16_t> halves;
+  // Only x86 keeps each pair's sum in its lane. There VNNI does all this in one instruction.
+  constexpr bool kInPlace = HWY_ARCH_X86 != 0 && HWY_TARGET != HWY_EMU128;
+  Ints odd = hn::Zero(kInts);
+  const Ints even =
+      hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(halves, left), hn::BitCast(halves, right),
+                                    kInPlace ? sum : hn::Zero(kInts), odd);
+  return kInPlace ? even : hn::Add(sum, hn::RearrangeToOddPlusEven(even, odd));
+#endif
+}
+
+template <int kRows, int kVectors, typename T, typename Finish>
+HWY_NOINLINE void multiply_tile(std::span<const TermOf<T>> terms, int64_t top,
+                                const Finish& finish) {
+  const hn::ScalableTag<T> tag;
+  using Vector = hn::Vec<hn::ScalableTag<T>>;
+  Vector sums[kRows][kVectors];
+  // Unrolled, as below, or the sums would need an address and leave their registers.
+#pragma GCC unroll 32
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    sums[i / kVectors][i % kVectors] = hn::Zero(tag);
   }
-  for (const Term& term : terms) {
-    const float* inputs = term.left + top * term.left_row_stride;
+  for (const TermOf<T>& term : terms) {
+    const T* inputs = term.left + top * term.left_row_stride;
 #pragma GCC unroll 2
     for (int64_t k = 0; k < term.depth; ++k) {
-      Floats weights[kVectors];
+      Vector weights[kVectors];
       for (int vector = 0; vector < kVectors; ++vector) {
-        weights[vector] = hn::LoadU(kFloats, term.right + k * term.right_stride + vector * kLanes);
+        weights[vector] = hn::LoadU(tag, term.right + k * term.right_stride + vector * kLanes);
       }
       for (int row = 0; row < kRows; ++row) {
-        const Floats input = all(inputs[row * term.left_row_stride + k * term.left_column_stride]);
+        const Vector input =
+            hn::Set(tag, inputs[row * term.left_row_stride + k * term.left_column_stride]);
         for (int vector = 0; vector < kVectors; ++vector) {
-          sums[row][vector] = hn::MulAdd(input, weights[vector], sums[row][vector]);
+          sums[row][vector] = multiply_add(input, weights[vector], sums[row][vector]);
         }
       }
     }
   }
-  // Unrolled, or the sums would need an address and leave their registers.
+  // What a copy holds need not be read again after each store.
+  const Finish own = finish;
 #pragma GCC unroll 32
   for (int i = 0; i < kRows * kVectors; ++i) {
-    finish(top + i / kVectors, i % kVectors * kLanes, sums[i / kVectors][i % kVectors]);
+    own(top + i / kVectors, i % kVectors * kLanes, sums[i / kVectors][i % kVectors]);
   }
 }
 

@@ -165,13 +165,15 @@ class Filtering {
 };
 
 void filter_and_pool(const FilterCall& call) {
-  parallel(call.maps.rows, call.weight.rows * call.weight.columns,
-           [&](int64_t begin, int64_t end) HWY_ATTR {
-             const Filtering filtering(call);
-             for (int64_t image = begin; image < end; ++image) {
-               filtering.run(image);
-             }
-           });
+  share_out(call.maps.rows, least_piece(call.weight.rows * call.weight.columns),
+            [&](Pieces& pieces) HWY_ATTR {
+              const Filtering filtering(call);
+              do {
+                for (int64_t image = pieces.begin; image < pieces.end; ++image) {
+                  filtering.run(image);
+                }
+              } while (pieces.next());
+            });
 }
 
 }  // namespace

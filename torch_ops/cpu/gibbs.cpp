@@ -1,6 +1,7 @@
 // Gibbs sweeps. Few units flip between sweeps, so each chain keeps its signals and adds or
 // subtracts only the weight rows of the units that did. Weights are rounded to one integer grid:
 // the sums are then exact, and the chains sample the rounded model with no drift.
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -11,6 +12,7 @@
 #define HWY_TARGET_INCLUDE "torch_ops/cpu/gibbs.cpp"
 #include <hwy/foreach_target.h>
 
+#include "torch_ops/cpu/byte_weights-inl.h"
 #include "torch_ops/cpu/group_states-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -18,97 +20,88 @@ namespace bndbm::ops::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kBlockChains = 64;
-constexpr int kPanelVectors = 8;
-// The coarsest grid that int16 weights may use. Rounding moves a weight by half of it at most.
+// The coarsest grid that narrow weights may use. Rounding moves a weight by half of it at most.
 constexpr float kCoarsestNarrowGrid = 1.0F / 128;
+// Bytes must reach so many times the root mean square, so that few weights lie beyond.
+constexpr float kSpreadsInAByte = 5;
+// Fewer weights are so near in the cache that bytes gain nothing.
+constexpr int64_t kFewestWeightsForBytes = 1 << 15;
 // States are kept as bits.
 constexpr int64_t kWordBits = 64;
 
-// A weight matrix and its transpose, in aligned rows that are padded with zeros.
-template <typename T>
-struct TwoWay {
-  T* up;    // One row for each unit below.
-  T* down;  // One row for each unit above.
-  int64_t up_stride;
-  int64_t down_stride;
-};
-
-// Copies `weight` both ways. `convert(floats, to)` stores one vector as T.
-template <typename T, typename Convert>
-TwoWay<T> copy_two_way(Input weight, Workspace& workspace, const Convert& convert) {
-  // A band of rows becomes one whole cache line in each row of the transpose.
-  constexpr auto kBand = kCacheLine / static_cast<int64_t>(sizeof(T));
-  const int64_t bands = divide_up(weight.rows, kBand);
-  const int64_t width = divide_up(weight.columns, kBand) * kBand;
-  const int64_t up_stride = padded<T>(weight.columns);
-  const int64_t down_stride = padded<T>(weight.rows);
-  const TwoWay<T> copy{workspace.take<T>(bands * kBand * up_stride),
-                       workspace.take<T>(width * down_stride), up_stride, down_stride};
-  parallel(bands, kBand * width, [&](int64_t begin, int64_t end) HWY_ATTR {
-    for (int64_t top = begin * kBand; top < end * kBand; top += kBand) {
-      for (int64_t row = top; row < top + kBand; ++row) {
-        T* to = copy.up + row * up_stride;
-        int64_t column = 0;
-        for (; row < weight.rows && column < weight.columns; column += kLanes) {
-          convert(load(weight.row(row) + column, weight.columns - column), to + column);
-        }
-        std::fill(to + column, to + width, T{0});
-      }
-      for (int64_t column = 0; column < weight.columns; column += kBlock<T>) {
-        for (int64_t row = top; row < top + kBand; row += kBlock<T>) {
-          transpose_block(copy.up + row * up_stride + column, up_stride,
-                          copy.down + column * down_stride + row, down_stride);
-        }
-      }
+// The places of the set bits of each byte.
+constexpr auto kPlaces = [] {
+  std::array<std::array<uint8_t, 8>, 256> places{};
+  for (unsigned byte = 0; byte < places.size(); ++byte) {
+    for (unsigned bits = byte, count = 0; bits != 0; bits &= bits - 1) {
+      places[byte][count++] = std::countr_zero(bits);
     }
-  });
-  return copy;
-}
+  }
+  return places;
+}();
 
-// Appends the numbers of the set bits. Eight at a time, with no test between them: the count is
-// random, so a branch for each bit would mispredict. Up to 8 entries past the end are overwritten.
+// Appends the numbers of the set bits, with no branch: their count is random, so it would
+// mispredict. Up to 8 entries past the end are overwritten.
 HWY_INLINE void append_units(uint64_t bits, int32_t first_unit, int32_t* list, int64_t& count) {
-  int32_t* next = list + count;
-  count += std::popcount(bits);
-  do {
+  const hn::CappedTag<int32_t, 8> ints;
+  const hn::Rebind<uint8_t, decltype(ints)> bytes;
+  auto first = hn::Set(ints, first_unit);
 #pragma GCC unroll 8
-    for (int i = 0; i < 8; ++i, bits &= bits - 1) {
-      // The top bit spares the compiler a test for zero.
-      *next++ = first_unit + std::countr_zero(bits | uint64_t{1} << 63);
+  for (int byte = 0; byte < 8; ++byte, bits >>= 8) {
+    const auto some = static_cast<uint8_t>(bits);
+    for (size_t i = 0; i < 8; i += hn::MaxLanes(ints)) {
+      hn::StoreU(hn::Add(hn::PromoteTo(ints, hn::LoadU(bytes, &kPlaces[some][i])), first), ints,
+                 list + count + i);
     }
-  } while (bits != 0);
+    count += std::popcount(some);
+    first = hn::Add(first, hn::Set(ints, 8));
+  }
 }
 
-template <int kVectors, typename Int>
-HWY_INLINE void add_rows(const Flips& flips, const Int* weights, int64_t stride, Int* signal) {
-  const hn::ScalableTag<Int> tag;
-  constexpr auto kWidth = static_cast<int64_t>(hn::MaxLanes(tag));
-  hn::Vec<hn::ScalableTag<Int>> sums[kVectors];
-  for (int vector = 0; vector < kVectors; ++vector) {
-    sums[vector] = hn::Load(tag, signal + vector * kWidth);
-  }
-  for (int64_t i = 0; i < flips.on_count; ++i) {
-    const Int* row = weights + flips.on[i] * stride;
-    for (int vector = 0; vector < kVectors; ++vector) {
-      sums[vector] = hn::Add(sums[vector], hn::Load(tag, row + vector * kWidth));
+// The bits of the units from `first`. `is_on` takes a vector's first unit, and the units available.
+template <typename IsOn>
+HWY_INLINE uint64_t word_of(int64_t first, int64_t units, const IsOn& is_on) {
+  const int64_t bits = std::min(kWordBits, units - first);
+  uint64_t word = 0;
+  if (bits == kWordBits) {
+    // Two at a time, since each is a long chain of dependencies.
+    for (int64_t bit = 0; bit < kWordBits; bit += 2 * kLanes) {
+      const Flags lower = is_on(first + bit, kLanes);
+      const Flags upper = is_on(first + bit + kLanes, kLanes);
+      word |= uint64_t{bits_of(lower) | bits_of(upper) << kLanes} << bit;
     }
+    return word;
   }
-  for (int64_t i = 0; i < flips.off_count; ++i) {
-    const Int* row = weights + flips.off[i] * stride;
-    for (int vector = 0; vector < kVectors; ++vector) {
-      sums[vector] = hn::Sub(sums[vector], hn::Load(tag, row + vector * kWidth));
-    }
+  for (int64_t bit = 0; bit < bits; bit += kLanes) {
+    word |= uint64_t{bits_of(is_on(first + bit, bits - bit))} << bit;
   }
-  for (int vector = 0; vector < kVectors; ++vector) {
-    hn::Store(sums[vector], tag, signal + vector * kWidth);
-  }
+  return word & ((uint64_t{1} << bits) - 1);
+}
+
+// Such an `is_on` for a given row, which notes values that are neither 0 nor 1.
+HWY_INLINE auto ones_in(Input states, int64_t row, Flags& grey) {
+  return [states, row, &grey](int64_t unit, int64_t available) HWY_ATTR {
+    const Floats given = load(states, states.row(row) + unit, available);
+    grey = hn::Or(grey, is_grey(given));
+    return hn::Eq(given, all(1));
+  };
+}
+
+template <typename Int>
+MatrixOf<Int> zero_signals(Workspace& workspace, int64_t rows, int64_t units) {
+  const auto signals =
+      take_matrix<Int>(workspace, rows, divide_up(units, kSignalStretch) * kSignalStretch);
+  std::fill(signals.row(0), signals.row(rows), 0);
+  return signals;
 }
 
 // A block of chains that one thread takes through all sweeps.
-template <typename Int>
+template <typename Weights>
 class Chains {
  public:
-  Chains(const GibbsCall& call, const std::vector<TwoWay<Int>>& weights, float grid, int64_t top,
+  using Int = typename Weights::Int;
+
+  Chains(const GibbsCall& call, const std::vector<Weights>& weights, float grid, int64_t top,
          int64_t count)
       : call_(call),
         weights_(weights),
@@ -119,12 +112,10 @@ class Chains {
     const int64_t rows = divide_up(count, kBandChains) * kBandChains;
     int64_t widest = 0;
     for (const Input& states : call.states) {
-      const int64_t stride = padded<Int>(states.columns);
       const int64_t words = divide_up(states.columns, kWordBits);
       const Layer layer{states.columns,
-                        {workspace_.take<Int>(rows * stride), rows, stride},
+                        zero_signals<Int>(workspace_, rows, states.columns),
                         {workspace_.take<uint64_t>(count * words), count, words}};
-      std::fill_n(layer.signals.data, rows * stride, 0);
       std::fill_n(layer.states.data, count * words, 0);
       layers_.push_back(layer);
       widest = std::max(widest, states.columns);
@@ -133,9 +124,12 @@ class Chains {
     lists_ = {workspace_.take<int32_t>(2 * count * stride), 2 * count, stride};
   }
 
-  void run() {
+  /// Returns false unless the states are binary.
+  bool run() {
     for (size_t layer = 1; layer < layers_.size(); layer += 2) {
-      read_states(layer);
+      if (!read_states(layer)) {
+        return false;
+      }
       send_flips(layer);
     }
     for (int64_t sweep = 0; sweep < call_.sweeps; ++sweep) {
@@ -153,6 +147,7 @@ class Chains {
         }
       }
     }
+    return true;
   }
 
  private:
@@ -168,19 +163,7 @@ class Chains {
     Flips flips{lists_.row(2 * chain), lists_.row(2 * chain + 1)};
     uint64_t* state = layer.states.row(chain);
     for (int32_t first = 0; first < layer.units; first += kWordBits, ++state) {
-      const int64_t bits = std::min(kWordBits, layer.units - first);
-      uint64_t now = 0;
-      if (bits == kWordBits) {
-#pragma GCC unroll 4
-        for (int64_t bit = 0; bit < kWordBits; bit += kLanes) {
-          now |= uint64_t{bits_of(is_on(first + bit, kLanes))} << bit;
-        }
-      } else {
-        for (int64_t bit = 0; bit < bits; bit += kLanes) {
-          now |= uint64_t{bits_of(is_on(first + bit, bits - bit))} << bit;
-        }
-        now &= (uint64_t{1} << bits) - 1;
-      }
+      const uint64_t now = word_of(first, layer.units, is_on);
       append_units(now & ~*state, first, flips.on, flips.on_count);
       append_units(*state & ~now, first, flips.off, flips.off_count);
       *state = now;
@@ -188,14 +171,13 @@ class Chains {
     flips_[chain] = flips;
   }
 
-  void read_states(size_t index) {
-    const Layer layer = layers_[index];
+  // Returns whether they are binary.
+  HWY_FLATTEN bool read_states(size_t index) {
+    Flags grey = hn::FirstN(kFloats, 0);
     for (int64_t chain = 0; chain < count_; ++chain) {
-      const float* given = call_.states[index].row(top_ + chain);
-      set_states(layer, chain, [&](int64_t unit, int64_t available) HWY_ATTR {
-        return hn::Eq(load(given + unit, available), all(1));
-      });
+      set_states(layers_[index], chain, ones_in(call_.states[index], top_ + chain, grey));
     }
+    return hn::AllFalse(kFloats, grey);
   }
 
   template <bool kLastSweep>
@@ -233,31 +215,17 @@ class Chains {
   }
 
   void send_flips(size_t layer) {
+    const std::span<const Flips> flips(flips_, count_);
     if (layer > 0) {
-      send(weights_[layer - 1].down, weights_[layer - 1].down_stride, layers_[layer - 1]);
+      weights_[layer - 1].send(/*upwards=*/false, flips, layers_[layer - 1].signals);
     }
     if (layer + 1 < layers_.size()) {
-      send(weights_[layer].up, weights_[layer].up_stride, layers_[layer + 1]);
-    }
-  }
-
-  // One panel of columns serves every chain before the next is touched, so it stays in the cache.
-  void send(const Int* weights, int64_t stride, const Layer& target) {
-    constexpr auto kWidth = static_cast<int64_t>(hn::MaxLanes(hn::ScalableTag<Int>()));
-    const int64_t total = divide_up(target.units, kWidth);
-    const int64_t panel = divide_up(total, divide_up(total, kPanelVectors));
-    for (int64_t first = 0; first < total; first += panel) {
-      with_constant<kPanelVectors>(std::min(panel, total - first), [&](auto vectors) HWY_ATTR {
-        for (int64_t chain = 0; chain < count_; ++chain) {
-          add_rows<vectors>(flips_[chain], weights + first * kWidth, stride,
-                            target.signals.row(chain) + first * kWidth);
-        }
-      });
+      weights_[layer].send(/*upwards=*/true, flips, layers_[layer + 1].signals);
     }
   }
 
   const GibbsCall& call_;
-  const std::vector<TwoWay<Int>>& weights_;
+  const std::vector<Weights>& weights_;
   float grid_;
   int64_t top_;
   int64_t count_;
@@ -268,29 +236,81 @@ class Chains {
   Flips flips_[kBlockChains] = {};
 };
 
-template <typename Int>
-void sweep_on_grid(const GibbsCall& call, float grid) {
-  const auto round = [scale = 1 / grid](Floats value, Int* to) HWY_ATTR {
-    const auto steps = hn::NearestInt(hn::Mul(value, all(scale)));
-    if constexpr (sizeof(Int) == 2) {
-      const hn::Rebind<Int, hn::ScalableTag<float>> tag;
-      hn::Store(hn::DemoteTo(tag, steps), tag, to);
-    } else {
-      hn::Store(steps, kInts, to);
+// Returns whether the rows are binary.
+template <typename Weights>
+bool send_beside(const GibbsCall& call, const Weights& weights, float grid, int64_t top,
+                 int64_t count) {
+  using Int = typename Weights::Int;
+  const int64_t units = call.signals_beside.columns;
+  Workspace workspace;
+  const auto lists = take_matrix<int32_t>(workspace, count, call.beside.columns + 8);
+  const auto sums = zero_signals<Int>(workspace, count, units);
+  Flips flips[kBlockChains] = {};
+  Flags grey = hn::FirstN(kFloats, 0);
+  for (int64_t row = 0; row < count; ++row) {
+    flips[row].on = lists.row(row);
+    for (int32_t first = 0; first < call.beside.columns; first += kWordBits) {
+      const uint64_t bits =
+          word_of(first, call.beside.columns, ones_in(call.beside, top + row, grey));
+      append_units(bits, first, flips[row].on, flips[row].on_count);
     }
+  }
+  if (!hn::AllFalse(kFloats, grey)) {
+    return false;
+  }
+  weights.send(/*upwards=*/true, {flips, static_cast<size_t>(count)}, sums);
+  for (int64_t row = 0; row < count; ++row) {
+    for_each_vector(units, [from = sums.row(row), bias = call.biases[1],
+                            to = call.signals_beside.row(top + row),
+                            grid](int64_t unit, int64_t available) HWY_ATTR {
+      store(hn::MulAdd(widen(from + unit), all(grid), load(bias + unit, available)), to + unit,
+            available);
+    });
+  }
+  return true;
+}
+
+// `copy` makes weights on the grid of each of the `matrices`. Returns whether all rows are binary.
+template <typename Matrix, typename Copy>
+bool sweep_on_grid(const GibbsCall& call, float grid, const std::vector<Matrix>& matrices,
+                   const Copy& copy) {
+  const int64_t chains = call.states[0].rows;
+  std::atomic<bool> binary = true;
+  const auto work = [&](const auto& weights, Pieces& pieces) HWY_ATTR {
+    do {
+      bool fit = true;
+      const int64_t end = pieces.end * call.beside.rows / chains;
+      for (int64_t top = pieces.begin * call.beside.rows / chains; top < end && fit;
+           top += kBlockChains) {
+        fit = send_beside(call, weights[0], grid, top, std::min(kBlockChains, end - top));
+      }
+      if (!fit || !Chains(call, weights, grid, pieces.begin, pieces.end - pieces.begin).run()) {
+        binary = false;
+      }
+    } while (binary && pieces.next());
   };
-  const auto copy = [&](Input weight, Workspace& workspace)
-                        HWY_ATTR { return copy_two_way<Int>(weight, workspace, round); };
-  parallel_with_copies(call.weights, copy, call.states[0].rows,
-                       [&](const auto& weights, int64_t begin, int64_t end) HWY_ATTR {
-                         const int64_t size =
-                             !call.groups.empty()
-                                 ? kBlockChains
-                                 : divide_up(end - begin, divide_up(end - begin, kBlockChains));
-                         for (int64_t top = begin; top < end; top += size) {
-                           Chains<Int>(call, weights, grid, top, std::min(size, end - top)).run();
-                         }
-                       });
+  share_with_copies(matrices, copy, chains, even_piece(chains, kBlockChains), work);
+  return binary;
+}
+
+template <typename Int>
+bool sweep_with_whole_weights(const GibbsCall& call, float grid) {
+  return sweep_on_grid(call, grid, call.weights, [&](Input weight, Workspace& workspace) HWY_ATTR {
+    return WholeWeights<Int>(weight, grid, workspace);
+  });
+}
+
+// Each thread rounds the rows that it has updated, so that only bytes travel between the cores.
+bool sweep_with_bytes(const GibbsCall& call, float grid) {
+  Workspace workspace;
+  std::vector<ByteRows> rounded;
+  rounded.reserve(call.weights.size());
+  for (const Input& weight : call.weights) {
+    rounded.emplace_back(weight, grid, workspace);
+  }
+  return sweep_on_grid(call, grid, rounded, [](const ByteRows& rows, Workspace& own) HWY_ATTR {
+    return ByteWeights(rows, own);
+  });
 }
 
 // Of a group, only the largest weight can count towards a signal above.
@@ -302,7 +322,7 @@ void bound_by_groups(Input weight, Groups groups, float* above) {
     for (const int64_t size : groups) {
       Floats largest = all(0);
       for (const int64_t end = row + size; row < end; ++row) {
-        largest = hn::Max(largest, hn::Abs(load(weight.row(row) + column, available)));
+        largest = hn::Max(largest, hn::Abs(load(weight, weight.row(row) + column, available)));
       }
       total = hn::Add(total, largest);
     }
@@ -310,25 +330,38 @@ void bound_by_groups(Input weight, Groups groups, float* above) {
   }
 }
 
-// The largest sum of magnitudes over the weights of one unit, which bounds every signal.
-float largest_signal(const GibbsCall& call) {
+struct Sizes {
+  float largest_signal = 0x1p-20F;  // The largest sum of magnitudes over the weights of one unit.
+  float largest_spread = 0;         // The largest root mean square of a matrix.
+  float largest_weight = 0;
+  int64_t count = 0;
+};
+
+Sizes sizes_of_weights(const GibbsCall& call) {
+  Sizes sizes;
   std::vector<float> sums;
   for (const Input& states : call.states) {
     sums.resize(sums.size() + states.columns);
   }
   float* below = sums.data();
   for (const Input& weight : call.weights) {
-    run_margins({weight, nullptr, nullptr, below, below + weight.rows});
+    const int64_t count = weight.rows * weight.columns;
+    const auto [squares, largest] = run_magnitudes(weight, below, below + weight.rows);
+    sizes.largest_spread = std::max(
+        sizes.largest_spread, static_cast<float>(std::sqrt(squares / static_cast<double>(count))));
+    sizes.largest_weight = std::max(sizes.largest_weight, largest);
+    sizes.count += count;
     if (below == sums.data() && !call.groups.empty()) {
       bound_by_groups(weight, call.groups, below + weight.rows);
     }
     below += weight.rows;
   }
-  float largest = 0x1p-20F;
   for (const float sum : sums) {
-    largest = sum > largest || std::isnan(sum) ? sum : largest;
+    if (sum > sizes.largest_signal || std::isnan(sum)) {
+      sizes.largest_signal = sum;
+    }
   }
-  return largest;
+  return sizes;
 }
 
 bool is_binary(Input states) {
@@ -353,25 +386,34 @@ bool gibbs(const GibbsCall& call) {
   int64_t units = 0;
   for (size_t layer = 0; layer < call.states.size(); ++layer) {
     units += call.states[layer].columns;
-    if (has_nan(call.biases[layer], call.states[layer].columns) ||
-        ((layer % 2 == 1 || (layer == 0 && call.held != nullptr)) &&
-         !is_binary(call.states[layer]))) {
+    if (has_nan(call.biases[layer], call.states[layer].columns)) {
       return false;
     }
   }
-  const float largest = largest_signal(call);
+  // A look at the first row beside spares most grey data a second start.
+  if ((call.held != nullptr && !is_binary(call.states[0])) ||
+      (call.beside.rows > 0 && !is_binary({call.beside.data, 1, call.beside.columns}))) {
+    return false;
+  }
+  const Sizes sizes = sizes_of_weights(call);
+  const float largest = sizes.largest_signal;
   if (!std::isfinite(largest)) {
     return false;
   }
   // Rounding can add half a step for each weight of a unit, so that much room is left.
   const int64_t room = units / 2 + 8;
   const auto steps = static_cast<float>(std::numeric_limits<int16_t>::max() - room);
-  if (call.narrow && largest <= kCoarsestNarrowGrid * steps) {
-    sweep_on_grid<int16_t>(call, largest / steps);
-  } else {
-    sweep_on_grid<int32_t>(call, largest * 0x1p-30F);
+  const bool fits_bytes =
+      kSpreadsInAByte * sizes.largest_spread <= kCoarsestNarrowGrid * ByteRows::kMostSteps;
+  if (!call.narrow || largest > kCoarsestNarrowGrid * steps) {
+    return sweep_with_whole_weights<int32_t>(call, largest * 0x1p-30F);
   }
-  return true;
+  if (sizes.count < kFewestWeightsForBytes || !fits_bytes) {
+    return sweep_with_whole_weights<int16_t>(call, largest / steps);
+  }
+  return sweep_with_bytes(
+      call, std::min(std::max(sizes.largest_weight / ByteRows::kMostSteps, largest / steps),
+                     kCoarsestNarrowGrid));
 }
 
 }  // namespace

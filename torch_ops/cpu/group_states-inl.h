@@ -7,29 +7,10 @@
 #define BNDBM_GROUP_STATES_INL_H
 #endif
 
-#include "torch_ops/cpu/weight_copies-inl.h"
+#include "torch_ops/cpu/grid_weights-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
-
-/// The units of one chain and layer that the last draw changed.
-struct Flips {
-  int32_t* on;
-  int32_t* off;
-  int64_t on_count = 0;
-  int64_t off_count = 0;
-};
-
-/// A vector of signals on the integer grid, as floats.
-template <typename Int>
-HWY_INLINE Floats widen(const Int* sums) {
-  const auto loaded = hn::Load(hn::Rebind<Int, hn::ScalableTag<float>>(), sums);
-  if constexpr (sizeof(Int) == 2) {
-    return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, loaded));
-  } else {
-    return hn::ConvertTo(kFloats, loaded);
-  }
-}
 
 /// Groups are drawn for so many chains at once: whole vectors, and whole blocks to transpose.
 constexpr int64_t kBandChains = std::max<int64_t>(kLanes, 8);

@@ -1,4 +1,5 @@
 // Kernels for a layer of softmax groups, whose states are nearly all 0.
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -89,6 +90,33 @@ void group_draw(const DrawCall& call, Groups groups) {
   });
 }
 
+bool rows_fit(Input rows, Groups groups, float least, float most, bool gaps) {
+  std::atomic<bool> all_fit = true;
+  parallel(rows.rows, rows.columns, [&](int64_t begin, int64_t end) HWY_ATTR {
+    Flags outside = hn::FirstN(kFloats, 0);
+    bool fit = true;
+    for (const float* first = rows.row(begin); first < rows.row(end);) {
+      for (const int64_t size : groups) {
+        Floats totals = all(0);
+        for_each_vector(size, [&](int64_t unit, int64_t available) HWY_ATTR {
+          const Floats some = load(rows, first + unit, available);
+          outside = hn::Or(outside, hn::Or(hn::Lt(some, all(least)), hn::Gt(some, all(most))));
+          totals = hn::Add(totals, some);
+        });
+        const float total = sum(totals);
+        fit &= std::isnan(total) ? gaps && std::all_of(first, first + size,
+                                                       [](float one) { return std::isnan(one); })
+                                 : size == 1 || std::abs(total - 1) < element::kRoundingOfAGroup;
+        first += size;
+      }
+    }
+    if (!fit || !hn::AllFalse(kFloats, outside)) {
+      all_fit = false;
+    }
+  });
+  return all_fit;
+}
+
 // Calls `visit(index, value)` for the values of [begin, end) that are not 0, in order.
 template <typename Visit>
 HWY_INLINE void for_each_nonzero(const float* values, int64_t begin, int64_t end,
@@ -141,6 +169,7 @@ namespace bndbm::ops::cpu {
 
 HWY_EXPORT(group_softmax);
 HWY_EXPORT(group_draw);
+HWY_EXPORT(rows_fit);
 HWY_EXPORT(sparse_product);
 
 void run_group_softmax(Input signal, Groups groups, Output means, double* log_normalizers) {
@@ -149,6 +178,10 @@ void run_group_softmax(Input signal, Groups groups, Output means, double* log_no
 
 void run_group_draw(const DrawCall& call, Groups groups) {
   HWY_DYNAMIC_DISPATCH(group_draw)(call, groups);
+}
+
+bool run_rows_fit(Input rows, Groups groups, float least, float most, bool gaps) {
+  return HWY_DYNAMIC_DISPATCH(rows_fit)(rows, groups, least, most, gaps);
 }
 
 void run_sparse_product(const ProductCall& call) { HWY_DYNAMIC_DISPATCH(sparse_product)(call); }

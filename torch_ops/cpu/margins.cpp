@@ -5,64 +5,45 @@
 #define HWY_TARGET_INCLUDE "torch_ops/cpu/margins.cpp"
 #include <hwy/foreach_target.h>
 
-#include "torch_ops/cpu/vector-inl.h"
+#include "torch_ops/cpu/margins-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
 namespace {
 
 // Each band of rows sums its own columns, and the bands are then added in order.
-constexpr int64_t kBandRows = 25;
-
-enum class Sums : uint8_t { Both, Columns, Magnitudes };
+constexpr int64_t kBandRows = 48;
 
 template <Sums kSums>
-HWY_INLINE void add_row(const MarginsCall& call, int64_t row, float* HWY_RESTRICT column_sums) {
-  const float* weights = call.weight.row(row);
-  const int64_t columns = call.weight.columns;
-  const Floats below = all(kSums == Sums::Magnitudes ? 1 : call.below[row]);
-  Floats total = all(0);
-  for (int64_t column = 0; column < columns; column += kLanes) {
-    Floats weight = load(weights + column, columns - column);
-    if constexpr (kSums == Sums::Magnitudes) {
-      weight = hn::Abs(weight);
-      total = hn::Add(total, weight);
-    } else if constexpr (kSums == Sums::Both) {
-      total = hn::MulAdd(weight, load(call.above + column, columns - column), total);
-    }
-    float* sums = column_sums + column;
-    hn::Store(hn::MulAdd(weight, below, hn::Load(kFloats, sums)), kFloats, sums);
-  }
-  if constexpr (kSums != Sums::Columns) {
-    call.to_below[row] += sum(total);
-  }
-}
-
-void margins(const MarginsCall& call) {
+Magnitudes add_bands(const MarginsCall& call) {
   const int64_t columns = call.weight.columns;
   Workspace workspace;
   const int64_t bands = divide_up(call.weight.rows, kBandRows);
-  const Output partial{workspace.take<float>(bands * padded<float>(columns)), bands,
-                       padded<float>(columns)};
-  parallel(bands, kBandRows * columns, [&](int64_t begin, int64_t end) HWY_ATTR {
+  const Output partial = take_matrix<float>(workspace, bands, columns);
+  std::vector<Magnitudes> of_bands(bands);
+  parallel(bands, kBandRows * columns / 4, [&](int64_t begin, int64_t end) HWY_ATTR {
     std::fill(partial.row(begin), partial.row(end), 0.0F);
-    for (int64_t row = begin * kBandRows; row < std::min(end * kBandRows, call.weight.rows);
-         ++row) {
-      float* sums = partial.row(row / kBandRows);
-      if (call.below == nullptr) {
-        add_row<Sums::Magnitudes>(call, row, sums);
-      } else if (call.above == nullptr) {
-        add_row<Sums::Columns>(call, row, sums);
-      } else {
-        add_row<Sums::Both>(call, row, sums);
-      }
+    for (int64_t band = begin; band < end; ++band) {
+      const int64_t last = std::min((band + 1) * kBandRows, call.weight.rows);
+      of_bands[band] = add_band<kSums>(call, band * kBandRows, last, partial.row(band));
     }
   });
+  Magnitudes of_all;
   for (int64_t band = 0; band < bands; ++band) {
+    of_all.add(of_bands[band]);
     for (int64_t column = 0; column < columns; ++column) {
       call.to_above[column] += partial.row(band)[column];
     }
   }
+  return of_all;
+}
+
+void margins(const MarginsCall& call) {
+  call.above == nullptr ? add_bands<Sums::Columns>(call) : add_bands<Sums::Both>(call);
+}
+
+Magnitudes magnitudes(Input weight, float* to_below, float* to_above) {
+  return add_bands<Sums::Magnitudes>({weight, nullptr, nullptr, to_below, to_above});
 }
 
 }  // namespace
@@ -73,8 +54,13 @@ HWY_AFTER_NAMESPACE();
 namespace bndbm::ops::cpu {
 
 HWY_EXPORT(margins);
+HWY_EXPORT(magnitudes);
 
 void run_margins(const MarginsCall& call) { HWY_DYNAMIC_DISPATCH(margins)(call); }
+
+Magnitudes run_magnitudes(Input weight, float* to_below, float* to_above) {
+  return HWY_DYNAMIC_DISPATCH(magnitudes)(weight, to_below, to_above);
+}
 
 }  // namespace bndbm::ops::cpu
 #endif

@@ -8,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "torch_ops/cpu/product.cpp"
 #include <hwy/foreach_target.h>
 
+#include "torch_ops/cpu/bits-inl.h"
 #include "torch_ops/cpu/dense-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -15,76 +16,11 @@ namespace bndbm::ops::cpu::HWY_NAMESPACE {
 namespace {
 
 // The tables for one word of states and one panel of columns take 16 KiB, and stay in L1.
-constexpr int64_t kWordBits = 32;
-constexpr int64_t kGroupBits = 4;
-constexpr int64_t kGroups = kWordBits / kGroupBits;
-constexpr int64_t kSubsets = 1 << kGroupBits;
 constexpr int64_t kPanel = 32;
 constexpr int64_t kPanelVectors = kPanel / kLanes;
 // Below this many rows the tables cost more than they save.
 constexpr int64_t kFewestRowsForTables = 16;
 constexpr int64_t kMostRowsInABlock = 1024;
-
-// Word w of row r is at words[w * stride + r].
-struct Bits {
-  uint32_t* words;
-  int64_t stride;
-};
-
-bool pack_rows(Input states, Bits bits, int64_t begin, int64_t end) {
-  for (int64_t row = begin; row < end; ++row) {
-    const float* values = states.row(row);
-    Flags grey = hn::FirstN(kFloats, 0);
-    for (int64_t first = 0; first < states.columns; first += kWordBits) {
-      uint32_t word = 0;
-      for (int64_t bit = 0; bit < kWordBits && first + bit < states.columns; bit += kLanes) {
-        const Floats value = load(values + first + bit, states.columns - first - bit);
-        grey = hn::Or(grey, is_grey(value));
-        word |= bits_of(hn::Eq(value, all(1))) << bit;
-      }
-      bits.words[first / kWordBits * bits.stride + row] = word;
-    }
-    if (!hn::AllFalse(kFloats, grey)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-// The same from the transpose, for words [begin, end) of every row.
-bool pack_columns(Input states, Bits bits, int64_t begin, int64_t end) {
-  for (int64_t index = begin; index < end; ++index) {
-    const int64_t first = index * kWordBits;
-    for (int64_t column = 0; column < states.columns; column += kLanes) {
-      Flags grey = hn::FirstN(kFloats, 0);
-      Words word = hn::Zero(kWords);
-      for (int64_t row = std::min(first + kWordBits, states.rows) - 1; row >= first; --row) {
-        const Floats value = load(states.row(row) + column, states.columns - column);
-        grey = hn::Or(grey, is_grey(value));
-        const Words on = hn::BitCast(kWords, hn::VecFromMask(kFloats, hn::Eq(value, all(1))));
-        word = hn::Sub(hn::Add(word, word), on);
-      }
-      if (!hn::AllFalse(kFloats, grey)) {
-        return false;
-      }
-      hn::Store(word, kWords, bits.words + index * bits.stride + column);
-    }
-  }
-  return true;
-}
-
-// Returns whether all states are binary.
-bool pack(const ProductCall& call, Bits bits) {
-  std::atomic<bool> binary = true;
-  const int64_t items = call.transposed ? divide_up(call.states.rows, kWordBits) : call.states.rows;
-  const int64_t cost = call.states.columns * (call.transposed ? kWordBits : 1);
-  parallel(items, cost, [&](int64_t begin, int64_t end) HWY_ATTR {
-    if (!(call.transposed ? pack_columns : pack_rows)(call.states, bits, begin, end)) {
-      binary = false;
-    }
-  });
-  return binary;
-}
 
 HWY_INLINE void finish(const ProductCall& call, int64_t row, int64_t column, Floats value) {
   const int64_t available = call.result.columns - column;
@@ -97,7 +33,7 @@ HWY_INLINE void finish(const ProductCall& call, int64_t row, int64_t column, Flo
 
 HWY_INLINE Floats load_weights(const ProductCall& call, int64_t row, int64_t column) {
   const int64_t available = call.weight.columns - column;
-  const Floats weights = load(call.weight.row(row) + column, available);
+  const Floats weights = load(call.weight, call.weight.row(row) + column, available);
   return call.row_scales == nullptr
              ? weights
              : hn::Mul(hn::Sub(weights, load(call.column_offsets + column, available)),
@@ -134,26 +70,13 @@ bool build_tables(const ProductCall& call, int64_t first, int64_t left,
   return hn::AllTrue(kFloats, hn::Eq(zero_if_finite, all(0)));
 }
 
-// A panel's pieces of successive rows lie too far apart for the processor to fetch them unasked.
-struct Upcoming {
-  const float* piece;
-  int64_t stride;
-  int64_t rows;
-
-  HWY_INLINE void prefetch(int64_t row) const {
-    if (row < rows) {
-      for (const int64_t offset : {int64_t{0}, kPanel / 2, kPanel - 1}) {
-        __builtin_prefetch(piece + row * stride + offset, 0, 2);
-      }
-    }
-  }
-};
-
 template <int kUsedGroups>
 void look_up(const float* tables, const uint32_t* words, int64_t rows, float* totals,
-             Upcoming upcoming) {
+             Input upcoming) {
   for (int64_t row = 0; row < rows; ++row, totals += kPanel) {
-    upcoming.prefetch(row);
+    if (row < upcoming.rows) {
+      prefetch(upcoming.row(row), kPanel);
+    }
     const uint64_t word = words[row];
     Floats sums[kPanelVectors];
     for (int64_t vector = 0; vector < kPanelVectors; ++vector) {
@@ -161,12 +84,7 @@ void look_up(const float* tables, const uint32_t* words, int64_t rows, float* to
     }
 #pragma GCC unroll 8
     for (int64_t group = 0; group < kUsedGroups; ++group) {
-      // One shift and one mask give the entry's place in bytes.
-      constexpr uint64_t kEntryBytes = kPanel * sizeof(float);
-      const uint64_t place =
-          (word * kEntryBytes >> (group * kGroupBits)) & ((kSubsets - 1) * kEntryBytes);
-      const auto* entry = reinterpret_cast<const float*>(
-          reinterpret_cast<const char*>(tables + group * kSubsets * kPanel) + place);
+      const float* entry = entry_of<kPanel>(tables, word, group);
       for (int64_t vector = 0; vector < kPanelVectors; ++vector) {
         sums[vector] = hn::Add(sums[vector], hn::Load(kFloats, entry + vector * kLanes));
       }
@@ -207,11 +125,11 @@ bool table_product(const ProductCall& call, Bits bits) {
       }
       // Next come the following word's weights or, after the last word, the result.
       const int64_t next = first + kWordBits;
-      const Upcoming upcoming =
+      const Input upcoming =
           next < call.weight.rows
-              ? Upcoming{call.weight.row(next) + left, call.weight.columns,
-                         std::min(kWordBits, call.weight.rows - next)}
-              : Upcoming{call.result.row(begin) + left, call.result.columns, end - begin};
+              ? Input{call.weight.row(next) + left, std::min(kWordBits, call.weight.rows - next),
+                      call.weight.columns}
+              : Input{call.result.row(begin) + left, end - begin, call.result.columns};
       with_constant<kGroups>(
           divide_up(call.weight.rows - first, kGroupBits), [&](auto groups) HWY_ATTR {
             look_up<groups>(tables, bits.words + first / kWordBits * bits.stride + begin,
@@ -254,7 +172,7 @@ void dense_product(const ProductCall& call) {
       term.right_stride = kTileWidth;
     }
     multiply({&term, 1}, begin, end, width,
-             [&](int64_t row, int64_t offset, Floats value)
+             [call, left](int64_t row, int64_t offset, Floats value)
                  HWY_ATTR { finish(call, row, left + offset, value); });
   });
 }
@@ -262,10 +180,8 @@ void dense_product(const ProductCall& call) {
 void product(const ProductCall& call) {
   if (call.result.rows >= kFewestRowsForTables) {
     Workspace workspace;
-    const int64_t stride = padded<uint32_t>(call.result.rows);
-    const Bits bits{workspace.take<uint32_t>(divide_up(call.weight.rows, kWordBits) * stride),
-                    stride};
-    if (pack(call, bits) && table_product(call, bits)) {
+    const std::optional<Bits> bits = pack(call.states, call.transposed, workspace);
+    if (bits && table_product(call, *bits)) {
       return;
     }
   }

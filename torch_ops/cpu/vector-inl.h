@@ -13,6 +13,7 @@
 #include <numbers>
 #include <type_traits>
 
+#include "torch_ops/cpu/threads.h"
 #include "torch_ops/cpu/vector_kernels.h"
 #include "torch_ops/cpu/workspace.h"
 
@@ -26,8 +27,15 @@ constexpr hn::ScalableTag<int32_t> kInts;
 constexpr hn::ScalableTag<uint32_t> kWords;
 constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(kFloats));
 using Floats = hn::Vec<hn::ScalableTag<float>>;
+using Ints = hn::Vec<hn::ScalableTag<int32_t>>;
 using Words = hn::Vec<hn::ScalableTag<uint32_t>>;
 using Flags = hn::Mask<hn::ScalableTag<float>>;
+
+/// Uninitialized rows of at least so many columns.
+template <typename T>
+MatrixOf<T> take_matrix(Workspace& workspace, int64_t rows, int64_t columns) {
+  return {workspace.take<T>(rows * padded<T>(columns)), rows, padded<T>(columns)};
+}
 
 HWY_INLINE Floats all(float value) { return hn::Set(kFloats, value); }
 
@@ -38,11 +46,23 @@ HWY_INLINE Floats load(const float* from, int64_t available) {
   }
 #if HWY_MEM_OPS_MIGHT_FAULT
   HWY_ALIGN float lanes[kLanes] = {};
-  std::copy_n(from, available, lanes);
+  // A call of memcpy would make the compiler spill all vectors, even where it is not taken.
+#pragma GCC unroll 8
+  for (int64_t lane = 0; lane < kLanes - 1; ++lane) {
+    lanes[lane] = lane < available ? from[lane] : 0;
+  }
   return hn::Load(kFloats, lanes);
 #else
   return hn::MaskedLoad(hn::FirstN(kFloats, available), kFloats, from);
 #endif
+}
+
+/// The same from a row of `matrix`, where it is quicker to read on into the next and drop that.
+HWY_INLINE Floats load(Input matrix, const float* from, int64_t available) {
+  if (available < kLanes && matrix.row(matrix.rows) - from >= kLanes) {
+    return hn::IfThenElseZero(hn::FirstN(kFloats, available), hn::LoadU(kFloats, from));
+  }
+  return load(from, available);
 }
 
 HWY_INLINE void store(Floats value, float* to, int64_t available) {
@@ -53,10 +73,63 @@ HWY_INLINE void store(Floats value, float* to, int64_t available) {
 #if HWY_MEM_OPS_MIGHT_FAULT
   HWY_ALIGN float lanes[kLanes];
   hn::Store(value, kFloats, lanes);
-  std::copy_n(lanes, available, to);
+#pragma GCC unroll 8
+  for (int64_t lane = 0; lane < kLanes - 1; ++lane) {
+    if (lane < available) {
+      to[lane] = lanes[lane];
+    }
+  }
 #else
   hn::BlendedStore(value, hn::FirstN(kFloats, available), kFloats, to);
 #endif
+}
+
+/// Calls `work(first, available)` for each vector of a row. Only the last call has to look at the
+/// count.
+template <typename Work>
+HWY_INLINE HWY_FLATTEN void for_each_vector(int64_t size, const Work& work) {
+  int64_t first = 0;
+  for (; first + kLanes <= size; first += kLanes) {
+    work(first, kLanes);
+  }
+  if (first < size) {
+    work(first, size - first);
+  }
+}
+
+/// A vector of integers, as floats.
+template <typename Int>
+HWY_INLINE Floats widen(const Int* sums) {
+  const auto loaded = hn::Load(hn::Rebind<Int, hn::ScalableTag<float>>(), sums);
+  if constexpr (sizeof(Int) == 2) {
+    return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, loaded));
+  } else {
+    return hn::ConvertTo(kFloats, loaded);
+  }
+}
+
+/// The reverse, to the nearest integer.
+template <typename Int>
+HWY_INLINE void store_rounded(Floats value, Int* to) {
+  if constexpr (sizeof(Int) == 2) {
+    const hn::Rebind<Int, hn::ScalableTag<float>> tag;
+    hn::Store(hn::DemoteTo(tag, hn::NearestInt(value)), tag, to);
+  } else {
+    hn::Store(hn::NearestInt(value), kInts, to);
+  }
+}
+
+/// `to` is aligned.
+HWY_INLINE void add_to(float* to, Floats value) {
+  hn::Store(hn::Add(hn::Load(kFloats, to), value), kFloats, to);
+}
+
+/// A panel's pieces of successive rows lie too far apart for the processor to fetch them unasked.
+/// This asks for one of up to 32 floats.
+HWY_INLINE void prefetch(const float* piece, int64_t width) {
+  for (const int64_t offset : {int64_t{0}, width / 2, width - 1}) {
+    __builtin_prefetch(piece + offset, 0, 2);
+  }
 }
 
 HWY_INLINE float sum(Floats value) { return hn::GetLane(hn::SumOfLanes(kFloats, value)); }

@@ -2,6 +2,8 @@
 // adds in an order that does not depend on the number of threads.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -42,6 +44,9 @@ void run_group_draw(const DrawCall& call, Groups groups);
 
 void run_group_softmax(Input signal, Groups groups, Output means, double* log_normalizers);
 
+/// Whether no cell is a stray, as `ops::note_strays_` has them.
+bool run_rows_fit(Input rows, Groups groups, float least, float most, bool gaps);
+
 void run_softplus_sum(Input signal, double* sums);
 
 void run_ascend(float* parameter, const float* gradient, float* velocity, int64_t size,
@@ -63,8 +68,26 @@ void run_product(const ProductCall& call);
 /// Skips the states that are 0. It takes a bias, and no scales or offsets.
 void run_sparse_product(const ProductCall& call);
 
+/// The `pairs` and `units` of `ops::contrast` for one weight. The sides are data and chains.
+struct ContrastCall {
+  struct Side {
+    Input below;
+    Input above;
+    float share;  ///< What each of its rows counts for.
+  };
+  std::array<Side, 2> sides;
+  const float* below_offset;
+  const float* above_offset;
+  Output pairs;
+  float* below_sums;  ///< Null for all but the lowest weight.
+  float* above_sums;
+};
+void run_contrast(const ContrastCall& call);
+/// Returns false, with no result, unless all below are binary, and all above within 1 of their
+/// offsets.
+bool run_narrow_contrast(const ContrastCall& call);
+
 /// Adds `weight * above` to `to_below`, unless both are null, and `below * weight` to `to_above`.
-/// With a null `below` it adds the sums of the weights' magnitudes to both instead.
 struct MarginsCall {
   Input weight;
   const float* below;
@@ -73,6 +96,19 @@ struct MarginsCall {
   float* to_above;
 };
 void run_margins(const MarginsCall& call);
+
+struct Magnitudes {
+  double squares = 0;
+  float largest = 0;
+
+  void add(Magnitudes more) {
+    squares += more.squares;
+    largest = std::max(largest, more.largest);
+  }
+};
+/// Also adds the sums of the magnitudes along each row to `to_below`, and down each column to
+/// `to_above`.
+Magnitudes run_magnitudes(Input weight, float* to_below, float* to_above);
 
 struct MeanFieldCall {
   Input signal;
@@ -83,6 +119,25 @@ struct MeanFieldCall {
   std::vector<Output> values;
 };
 void run_mean_field(const MeanFieldCall& call);
+/// As `ops::narrow_mean_field`, for two or more layers.
+void run_narrow_mean_field(const MeanFieldCall& call, bool guarded);
+
+/// Mean-field on weights that are not folded. A layer sends gain * (value - offset), and its signal
+/// is its bias plus gain * what arrives.
+struct FewRowsCall {
+  struct Layer {
+    std::vector<float> gain;
+    std::vector<float> bias;
+    const float* offset;  ///< Null for zeros.
+    const float* start;
+  };
+  Input visible;
+  std::vector<Input> weights;
+  std::vector<Layer> layers;
+  int64_t steps;
+  std::vector<Output> values;  ///< Of the hidden layers.
+};
+void run_few_rows(const FewRowsCall& call);
 
 /// `maps` and `result` have a row for each image.
 struct PoolingCall {
@@ -115,8 +170,11 @@ struct GibbsCall {
   std::vector<Output> probabilities;
   Groups groups = {};          ///< Of the lowest layer, or none.
   const bool* held = nullptr;  ///< Which of its units keep their states, if it has groups.
+  /// Other rows of that layer, if any, and where the signals go that they give the next.
+  Input beside = {};
+  Output signals_beside = {};
 };
-/// Returns false, having done nothing, unless the states are binary and the weights finite.
+/// Returns false, with no result, unless the states are binary and the weights finite.
 bool run_gibbs(const GibbsCall& call);
 
 }  // namespace bndbm::ops::cpu

@@ -63,22 +63,22 @@ HWY_INLINE void transpose(Input from, Output to) {
   }
 }
 
-/// Splits `rows` over the threads, and calls `work(copies of weights, begin, end)`. Each is made by
-/// `copy(weight, workspace)`.
-template <typename Copy, typename Work>
-void parallel_with_copies(const std::vector<Input>& weights, const Copy& copy, int64_t rows,
-                          const Work& work) {
-  using Copies = std::vector<std::invoke_result_t<Copy, Input, Workspace&>>;
+/// Shares out `rows` in pieces of `piece`, as `work(copies of weights, pieces)`. Each copy is made
+/// by `copy(weight, workspace)`.
+template <typename Matrix, typename Copy, typename Work>
+void share_with_copies(const std::vector<Matrix>& weights, const Copy& copy, int64_t rows,
+                       int64_t piece, const Work& work) {
+  using Copies = std::vector<std::invoke_result_t<Copy, const Matrix&, Workspace&>>;
   const auto copy_all = [&](Workspace& workspace) HWY_ATTR {
     Copies copies;
     copies.reserve(weights.size());
-    for (const Input& weight : weights) {
+    for (const Matrix& weight : weights) {
       copies.push_back(copy(weight, workspace));
     }
     return copies;
   };
   int64_t size = 0;
-  for (const Input& weight : weights) {
+  for (const Matrix& weight : weights) {
     size += weight.rows * weight.columns;
   }
   // Rewriting lines that another core has cached is slow, above all between chiplets. So a few
@@ -86,10 +86,11 @@ void parallel_with_copies(const std::vector<Input>& weights, const Copy& copy, i
   const bool own_copies = thread_count() <= 4 && size <= 1 << 20;
   Workspace workspace;
   const auto shared = own_copies ? Copies() : copy_all(workspace);
-  parallel(rows, std::max<int64_t>(size, 256), [&](int64_t begin, int64_t end) HWY_ATTR {
-    Workspace own;
-    work(own_copies ? copy_all(own) : shared, begin, end);
-  });
+  share_out(rows, std::max(piece, least_piece(std::max<int64_t>(size, 256))),
+            [&](Pieces& pieces) HWY_ATTR {
+              Workspace own;
+              work(own_copies ? copy_all(own) : shared, pieces);
+            });
 }
 
 }  // namespace bndbm::ops::cpu::HWY_NAMESPACE

@@ -1,6 +1,5 @@
 #include "torch_ops/cpu/workspace.h"
 
-#include <ATen/Parallel.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -44,13 +43,6 @@ thread_local std::vector<Block> blocks;
 thread_local size_t blocks_lent = 0;
 
 }  // namespace
-
-int thread_count() { return at::get_num_threads(); }
-
-void parallel(int64_t count, int64_t cost, c10::function_ref<void(int64_t, int64_t)> work) {
-  constexpr int64_t kElementsWorthAThread = 8192;
-  at::parallel_for(0, count, divide_up(kElementsWorthAThread, std::max<int64_t>(cost, 1)), work);
-}
 
 Workspace::Workspace() : first_block_(blocks_lent) {}
 

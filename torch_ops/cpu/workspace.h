@@ -1,7 +1,5 @@
-// Threads and scratch memory for the vector kernels.
+// Scratch memory for the vector kernels.
 #pragma once
-
-#include <c10/util/FunctionRef.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -20,11 +18,6 @@ constexpr int64_t padded(int64_t columns) {
   constexpr auto kPerLine = kCacheLine / static_cast<int64_t>(sizeof(T));
   return (divide_up(columns, kPerLine) | 1) * kPerLine;
 }
-
-int thread_count();
-
-/// Splits [0, count) over LibTorch's threads, if that many items of `cost` elements are worth it.
-void parallel(int64_t count, int64_t cost, c10::function_ref<void(int64_t, int64_t)> work);
 
 /// Lends uninitialized, line-aligned memory until it is destroyed. The thread keeps the blocks for
 /// its next call: fresh pages would cost more than most kernels.

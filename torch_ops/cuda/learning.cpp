@@ -103,15 +103,15 @@ std::tuple<Tensor, Tensor> spread(const Tensor& values, const Tensor& centre, in
 }
 
 std::tuple<Tensors, Tensors> contrast(TensorList data, TensorList chains, TensorList offsets,
-                                      int64_t all_rows, int64_t all_chains) {
-  auto [units, pairs] = meta::contrast(data, chains, offsets, all_rows, all_chains);
+                                      int64_t all_rows, int64_t all_chains, bool narrow) {
+  auto [units, pairs] = meta::contrast(data, chains, offsets, all_rows, all_chains, narrow);
   int64_t volume = 0;
   for (const Tensor& sums : pairs) {
     volume += sums.numel() * (data[0].size(0) + chains[0].size(0));
   }
   // The reference kernel would add a dozen small launches to those of cuBLAS.
   if (!all_fit(data) || !all_fit(chains) || data.size() > kMostLayers || !suits_tiles(volume / 4)) {
-    return reference::contrast(data, chains, offsets, all_rows, all_chains);
+    return reference::contrast(data, chains, offsets, all_rows, all_chains, narrow);
   }
   Call call(data[0]);
   Contrast job{0, 1.0F / static_cast<float>(all_rows), -1.0F / static_cast<float>(all_chains), {}};

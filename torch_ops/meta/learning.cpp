@@ -2,37 +2,77 @@
 
 namespace bndbm::ops::meta {
 
-std::tuple<Tensors, Tensors, Tensors> fold(TensorList weights, TensorList biases,
-                                           TensorList offsets, IntArrayRef normalized,
-                                           TensorList norms, Reals epsilons) {
-  const Arguments call("fold", biases.at(0));
+namespace {
+
+void check_fold(const Arguments& call, TensorList weights, TensorList biases, TensorList offsets,
+                IntArrayRef normalized, TensorList norms, Reals epsilons) {
   call.expect_count("weights", weights.size(), biases.size() - 1);
   call.expect_count("tensors of norms", norms.size(), 4 * normalized.size());
   call.expect_count("epsilons", epsilons.size(), normalized.size());
   if (!offsets.empty()) {
     call.expect_like("offsets", offsets, biases);
   }
-  std::tuple<Tensors, Tensors, Tensors> results;
-  auto& [scaled, new_biases, gains] = results;
+  size_t found = 0;
   for (int64_t layer = 0; layer < std::ssize(biases); ++layer) {
     const Size units = biases[layer].sym_numel();
     call.expect("biases", biases[layer], {units});
-    new_biases.push_back(call.result({units}));
     if (layer > 0) {
       call.expect("weights", weights[layer - 1], {biases[layer - 1].sym_numel(), units});
     }
+    if (found < normalized.size() && normalized[found] == layer) {
+      for (const Tensor& part : norms.slice(4 * found++, 4)) {
+        call.expect("norms", part, {units});
+      }
+    }
+  }
+  call.expect_count("normalized layers in rising order", found, normalized.size());
+}
+
+}  // namespace
+
+std::tuple<Tensors, Tensors, Tensors> fold(TensorList weights, TensorList biases,
+                                           TensorList offsets, IntArrayRef normalized,
+                                           TensorList norms, Reals epsilons) {
+  const Arguments call("fold", biases.at(0));
+  check_fold(call, weights, biases, offsets, normalized, norms, epsilons);
+  std::tuple<Tensors, Tensors, Tensors> results;
+  auto& [scaled, new_biases, gains] = results;
+  for (int64_t layer = 0; layer < std::ssize(biases); ++layer) {
+    new_biases.push_back(call.result(biases[layer].sym_sizes()));
     if (layer > 0 && is_scaled(normalized, layer - 1)) {
       scaled.push_back(call.result(weights[layer - 1].sym_sizes()));
     }
-    if (gains.size() < normalized.size() && normalized[gains.size()] == layer) {
-      for (const Tensor& part : norms.slice(4 * gains.size(), 4)) {
-        call.expect("norms", part, {units});
-      }
-      gains.push_back(call.result({units}));
-    }
   }
-  call.expect_count("normalized layers in rising order", gains.size(), normalized.size());
+  for (const int64_t layer : normalized) {
+    gains.push_back(call.result(biases[layer].sym_sizes()));
+  }
   return results;
+}
+
+Tensors narrow_mean_field(const Tensor& signal, TensorList weights, TensorList biases,
+                          TensorList starts, int64_t steps, bool /*guarded*/) {
+  return mean_field(signal, weights, biases, starts, steps);
+}
+
+Tensors unfolded_mean_field(const Tensor& visible, TensorList weights, TensorList biases,
+                            TensorList offsets, IntArrayRef normalized, TensorList norms,
+                            Reals epsilons, TensorList starts, int64_t steps) {
+  const Arguments call("unfolded_mean_field", visible);
+  check_fold(call, weights, biases, offsets, normalized, norms, epsilons);
+  call.expect_like("starts", starts, biases);
+  return mean_field(product(visible, weights.at(0), {}), weights.slice(1), biases.slice(2),
+                    starts.slice(2), steps);
+}
+
+std::tuple<Tensors, Tensors, Tensor> gibbs_beside(const Tensor& visible, TensorList states,
+                                                  TensorList weights, TensorList biases,
+                                                  IntArrayRef groups, int64_t sweeps, int64_t seed,
+                                                  int64_t first_row) {
+  auto [drawn, probabilities] =
+      groups.empty()
+          ? gibbs(states, weights, biases, sweeps, true, seed, first_row)
+          : group_gibbs(states, weights, biases, groups, {}, sweeps, true, seed, first_row);
+  return {std::move(drawn), std::move(probabilities), product(visible, weights[0], biases[1])};
 }
 
 Tensor centered_product(const Tensor& states, const Tensor& weight, const Tensor& bias,
@@ -62,7 +102,8 @@ std::tuple<Tensor, Tensor> spread(const Tensor& values, const Tensor& centre,
 }
 
 std::tuple<Tensors, Tensors> contrast(TensorList data, TensorList chains, TensorList offsets,
-                                      int64_t /*all_rows*/, int64_t /*all_chains*/) {
+                                      int64_t /*all_rows*/, int64_t /*all_chains*/,
+                                      bool /*narrow*/) {
   const Arguments call("contrast", data.at(0));
   call.expect_count("layers of chains", chains.size(), data.size());
   const Size rows = call.matrix("data", data[0]).first;

@@ -6,6 +6,7 @@
 #include <ATen/ops/cat.h>
 
 #include "torch_ops/element.h"
+#include "torch_ops/groups.h"
 #include "torch_ops/guards.h"
 #include "torch_ops/kernels.h"
 
@@ -83,6 +84,34 @@ std::tuple<Tensors, Tensors, Tensors> fold(TensorList weights, TensorList biases
   return results;
 }
 
+Tensors narrow_mean_field(const Tensor& signal, TensorList weights, TensorList biases,
+                          TensorList starts, int64_t steps, bool /*guarded*/) {
+  return ops::mean_field(signal, weights, biases, starts, steps);
+}
+
+Tensors unfolded_mean_field(const Tensor& visible, TensorList weights, TensorList biases,
+                            TensorList offsets, IntArrayRef normalized, TensorList norms,
+                            Reals epsilons, TensorList starts, int64_t steps) {
+  meta::unfolded_mean_field(visible, weights, biases, offsets, normalized, norms, epsilons, starts,
+                            steps);
+  const auto [scaled, folded, gains] = fold(weights, biases, offsets, normalized, norms, epsilons);
+  const Tensors all = with_scaled(weights, normalized, scaled);
+  return ops::mean_field(ops::product(visible, all[0], folded[1]), TensorList(all).slice(1),
+                         TensorList(folded).slice(2), starts.slice(2), steps);
+}
+
+std::tuple<Tensors, Tensors, Tensor> gibbs_beside(const Tensor& visible, TensorList states,
+                                                  TensorList weights, TensorList biases,
+                                                  IntArrayRef groups, int64_t sweeps, int64_t seed,
+                                                  int64_t first_row) {
+  const RandomKey key{seed, first_row};
+  auto [drawn, probabilities] =
+      groups.empty() ? ops::gibbs(states, weights, biases, sweeps, true, key)
+                     : ops::group_gibbs(states, weights, biases, groups, {}, sweeps, true, key);
+  return {std::move(drawn), std::move(probabilities),
+          (groups.empty() ? ops::product : ops::sparse_product)(visible, weights[0], biases[1])};
+}
+
 // `states` stay as they are, since they are often binary.
 Tensor centered_product(const Tensor& states, const Tensor& weight, const Tensor& bias,
                         const OptionalTensor& offset, const OptionalTensor& gain) {
@@ -107,8 +136,8 @@ std::tuple<Tensor, Tensor> spread(const Tensor& values, const Tensor& centre, in
 }
 
 std::tuple<Tensors, Tensors> contrast(TensorList data, TensorList chains, TensorList offsets,
-                                      int64_t all_rows, int64_t all_chains) {
-  meta::contrast(data, chains, offsets, all_rows, all_chains);
+                                      int64_t all_rows, int64_t all_chains, bool narrow) {
+  meta::contrast(data, chains, offsets, all_rows, all_chains, narrow);
   const auto dense = [](size_t /*layer*/, const auto&... rest) { return ops::moments(rest...); };
   auto [units, pairs] = contrast_by(dense, data, chains, offsets, all_rows, all_chains);
   return {std::move(units), std::move(pairs)};

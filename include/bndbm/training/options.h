@@ -133,7 +133,8 @@ struct TrainOptions {
   TORCH_ARG(int64_t, temperatures) = 10;
   /// Epochs of greedy pretraining for each layer of a new model.
   TORCH_ARG(int64_t, pretrain_epochs) = 0;
-  /// Lets the chains use 16-bit weights, each within 1/256 of the true one.
+  /// Lets a CPU round to 8 or 16 bits in the chains, in mean-field and in the gradient. The
+  /// parameters stay float32. docs/architecture.md has the bounds.
   TORCH_ARG(bool, narrow) = true;
 
   // For directed models:

@@ -17,6 +17,10 @@ BNDBM_API at::Tensor features(const AnyModel& model, const Dataset& data,
                               const std::optional<std::string>& layer = {},
                               const OnRows& on_rows = {});
 
+/// A handle to the same tensors, with `DBMOptions::narrow` on if the model is a DBM. Others have no
+/// narrow form, and stay exact.
+BNDBM_API AnyModel narrowed(const AnyModel& model);
+
 /// "top", or "all" for a convolutional model: the layers that its `forward` gives.
 BNDBM_API const char* default_layer(const AnyModel& model);
 

@@ -43,7 +43,8 @@ void DbmFlags::declare(Arguments& arguments, TrainOptions& training) {
   arguments.number("--temperatures", training.temperatures(), 2, 1e3, "The ladder for tempering");
   arguments.number("--pretrain-epochs", training.pretrain_epochs(), 0, 1e7,
                    "Greedy epochs for each layer first");
-  arguments.choice("--narrow", training.narrow(), kSwitchNames, "16-bit weights in the chains");
+  arguments.choice("--narrow", training.narrow(), kSwitchNames,
+                   "Quicker products of 8 and 16 bits");
   arguments.text("--pictures", pictures,
                  "Write samples, filters and reconstructions to this folder");
 }

@@ -1,6 +1,6 @@
 #include "src/cli/train/world.h"
 
-#include <ATen/Parallel.h>
+#include <bndbm/ops.h>
 
 #include <thread>
 
@@ -62,7 +62,7 @@ int fair_threads() {
   const auto neighbours = static_cast<int>(std::max<int64_t>(
       launcher_number({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}).value_or(1), 1));
   return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours, 1,
-                    at::get_num_threads());
+                    usable_threads());
 }
 
 #ifdef BNDBM_MPI

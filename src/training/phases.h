@@ -1,3 +1,4 @@
+// The two sides of a gradient: the values that a batch gives, and those of chains.
 #pragma once
 
 #include <bndbm/nn/dbm.h>
@@ -12,11 +13,20 @@ struct FantasyParticles {
   int64_t total;   ///< The chains of all ranks.
 };
 
-/// Advances the chains for a `shard` of a batch, whose mean-field values are `data`. Those that
-/// persist live in the loop's memory.
-FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& data,
-                                const Shard& shard, Loop& loop, Trajectory& trajectory,
-                                RandomKey key);
+struct Phases {
+  Tensors data;
+  FantasyParticles particles;
+};
+
+struct PhaseKeys {
+  RandomKey gaps;
+  RandomKey chains;
+};
+
+/// Infers the mean-field values of the `input`, which is a `shard` of a batch, and advances the
+/// chains. Those that persist live in the loop's memory.
+Phases both_phases(const engine::Machine& machine, const at::Tensor& input, const Shard& shard,
+                   Loop& loop, Trajectory& trajectory, PhaseKeys keys);
 
 /// For contrastive divergence on typed columns: a second chain from each row of the batch, in which
 /// only about half of the categories move.

@@ -1,5 +1,6 @@
-#include "src/training/negative_phase.h"
+#include "src/training/phases.h"
 
+#include "src/engine/gaps.h"
 #include "src/engine/tempering.h"
 #include "torch_ops/transfer.h"
 
@@ -35,7 +36,18 @@ Tensors started_at(const engine::Machine& machine, Tensors data, RandomKey key) 
   return data;
 }
 
-}  // namespace
+Tensors& persistent_chains(const engine::Machine& machine, Loop& loop, const Shard& own,
+                           RandomKey key) {
+  Tensors& states = loop.memory.chains;
+  if (states.empty()) {
+    states = machine.initial_states(own.end - own.first, own.key(key).fork(0));
+  }
+  // The model may have moved to another device or dtype since the last step.
+  for (at::Tensor& layer : states) {
+    layer = layer.to(machine.biases[0].options());
+  }
+  return states;
+}
 
 FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& data,
                                 const Shard& shard, Loop& loop, Trajectory& trajectory,
@@ -43,7 +55,7 @@ FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& d
   const TrainOptions& options = loop.options();
   const auto sweep_from = [&](Tensors& states, int64_t sweeps,
                               const Shard& own) -> FantasyParticles {
-    engine::Sweep sweep(machine, states, {.narrow = options.narrow()});
+    engine::Sweep sweep(machine, states, {.rounding = engine::narrow_if(options.narrow())});
     states = sweep.gibbs(sweeps, own.key(key).fork(1)).states();
     // Means are less noisy than the states that are drawn from them.
     return {machine.has_energy() ? sweep.expected_states() : states, own.total};
@@ -66,15 +78,30 @@ FantasyParticles negative_phase(const engine::Machine& machine, const Tensors& d
     case NegativePhase::Persistent:
       break;
   }
-  Tensors& persistent = loop.memory.chains;
-  if (persistent.empty()) {
-    persistent = machine.initial_states(chains.end - chains.first, chains.key(key).fork(0));
+  return sweep_from(persistent_chains(machine, loop, chains, key), options.gibbs_steps(), chains);
+}
+
+}  // namespace
+
+Phases both_phases(const engine::Machine& machine, const at::Tensor& input, const Shard& shard,
+                   Loop& loop, Trajectory& trajectory, PhaseKeys keys) {
+  const TrainOptions& options = loop.options();
+  const int64_t passes = options.mean_field_steps().value();
+  if (options.negative_phase() != NegativePhase::Persistent || !options.narrow() ||
+      !input.is_cpu() || !machine.is_fusable() || has_gaps(machine, input)) {
+    Tensors data = infer_with_draws(machine, input, passes, options.narrow(), shard.key(keys.gaps));
+    FantasyParticles particles =
+        negative_phase(machine, data, shard, loop, trajectory, keys.chains);
+    return {std::move(data), std::move(particles)};
   }
-  // The model may have moved to another device or dtype since the last step.
-  for (at::Tensor& layer : persistent) {
-    layer = layer.to(data[0].options());
-  }
-  return sweep_from(persistent, options.gibbs_steps(), chains);
+  // These chains need nothing of the data, so they go first and lend it their rounded weights.
+  const Shard own(options.group(), options.chains());
+  Tensors& states = persistent_chains(machine, loop, own, keys.chains);
+  engine::Sweep chains(machine, states, {.rounding = engine::Rounding::Narrow});
+  const at::Tensor signal =
+      chains.gibbs_beside(input, options.gibbs_steps(), own.key(keys.chains).fork(1));
+  states = chains.states();
+  return {infer_from_signal(machine, input, signal, passes), {chains.expected_states(), own.total}};
 }
 
 Tensors category_chains(const engine::Machine& machine, const Schema& schema, const Tensors& data,
@@ -89,8 +116,9 @@ Tensors category_chains(const engine::Machine& machine, const Schema& schema, co
   const at::Tensor owners =
       sent_to(at::repeat_interleave(at::tensor(machine.units[0]->groups())), shares.device());
   const at::Tensor held = ops::draw(shares, key.fork(0)).to(at::kBool).index_select(1, owners);
-  engine::Sweep chains(machine, started_at(machine, data, key.fork(1)),
-                       {.evidence = {.masks = {held}}, .narrow = options.narrow()});
+  engine::Sweep chains(
+      machine, started_at(machine, data, key.fork(1)),
+      {.evidence = {.masks = {held}}, .rounding = engine::narrow_if(options.narrow())});
   return chains.gibbs(options.gibbs_steps(), key.fork(2)).expected_states();
 }
 
