@@ -13,7 +13,10 @@ HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kBandUnits = 32;
+constexpr int64_t kBandUnits = 64;
+// Threads take parts of a layer. Each part sums what it sends up, and these are added in order.
+constexpr int64_t kPartUnits = 256;
+constexpr int64_t kLeastWeightsForAThread = 1 << 14;
 
 class Row {
  public:
@@ -50,13 +53,38 @@ class Row {
   }
 
   void update(size_t index) const {
+    const int64_t units = std::ssize(call_.layers[index].gain);
+    if (index == call_.weights.size()) {
+      update_part(index, 0, units, nullptr);
+      return;
+    }
+    const int64_t above = call_.weights[index].columns;
+    Workspace workspace;
+    const Output sums = take_matrix<float>(workspace, divide_up(units, kPartUnits), above);
+    // A pass is so short that it pays only if there is work for all threads that it wakes.
+    const int64_t cost =
+        units * above >= kLeastWeightsForAThread * thread_count() ? kPartUnits * above : 0;
+    parallel(sums.rows, cost, [&](int64_t begin, int64_t end) HWY_ATTR {
+      for (int64_t part = begin; part < end; ++part) {
+        std::fill(sums.row(part), sums.row(part + 1), 0.0F);
+        update_part(index, part * kPartUnits, std::min((part + 1) * kPartUnits, units),
+                    sums.row(part));
+      }
+    });
+    for (int64_t unit = 0; unit < above; unit += kLanes) {
+      Floats total = all(0);
+      for (int64_t part = 0; part < sums.rows; ++part) {
+        total = hn::Add(total, hn::Load(kFloats, sums.row(part) + unit));
+      }
+      hn::Store(total, kFloats, from_below_[index + 1] + unit);
+    }
+  }
+
+  void update_part(size_t index, int64_t begin, int64_t end, float* to_above) const {
     const FewRowsCall::Layer& layer = call_.layers[index];
     const int64_t units = std::ssize(layer.gain);
-    const bool is_top = index == call_.weights.size();
-    if (!is_top) {
-      std::fill_n(from_below_[index + 1], call_.weights[index].columns, 0.0F);
-    }
-    for (int64_t first = 0; first < units; first += kBandUnits) {
+    const bool is_top = to_above == nullptr;
+    for (int64_t first = begin; first < end; first += kBandUnits) {
       const int64_t count = std::min(kBandUnits, units - first);
       HWY_ALIGN float from_above[kBandUnits] = {};
       MarginsCall band{};
@@ -78,7 +106,7 @@ class Row {
         send(index, unit, value);
       }
       if (!is_top) {
-        add_band<Sums::Columns>(band, 0, count, from_below_[index + 1]);
+        add_band<Sums::Columns>(band, 0, count, to_above);
       }
     }
   }
