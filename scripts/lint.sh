@@ -15,9 +15,9 @@ files '*.h' '*.cpp' '*.cu' | xargs -0 "$tools/clang-format" --dry-run --Werror
 files '*.py' '*.pyi' ':!tests' |
   xargs -0 "$tools/mypy" --python-executable "$cache/tools/bin/python"
 
-# clang cannot read GCC's precompiled header, nor its scheduling flags.
+# clang cannot read GCC's precompiled header, nor the flags of its passes.
 mkdir -p build/lint
-sed -E 's/ -(include [^ ]*cmake_pch.hxx|Winvalid-pch|fsched[a-z-]*)//g' \
+sed -E 's/ -(include [^ ]*cmake_pch.hxx|Winvalid-pch|fsched[a-z-]*|fno-tree-[a-z]*)//g' \
   build/compile_commands.json >build/lint/compile_commands.json
 "$tools/python" "$tools/run-clang-tidy" -quiet -j "$1" -p build/lint -config-file .clang-tidy \
   -clang-tidy-binary "$tools/clang-tidy" -header-filter "^$PWD/(benchmarks|examples|include|python|src|tests|torch_ops)/" \

@@ -100,8 +100,11 @@ template <typename Work>
 void for_each_block(const ProductCall& call, int64_t width, const Work& work) {
   const int64_t rows = call.result.rows;
   const int64_t panels = divide_up(call.result.columns, width);
-  // A tall result is halved, so that two threads write the rows that they will later update.
-  const int64_t blocks = rows >= 400 ? 2 * divide_up(rows, 2 * kMostRowsInABlock) : 1;
+  // A tall result is halved, so that two threads write the rows that they will later update. So
+  // is one whose few panels would not split evenly.
+  const int64_t blocks = rows >= 400 || (rows >= 64 && panels % 2 == 1 && panels < 8)
+                             ? 2 * divide_up(rows, 2 * kMostRowsInABlock)
+                             : 1;
   const int64_t height = divide_up(rows, blocks);
   parallel(blocks * panels, height * call.weight.rows, [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t index = begin; index < end; ++index) {

@@ -2,10 +2,12 @@
 
 #include <ATen/Parallel.h>
 #include <omp.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -122,6 +124,8 @@ class Helpers {
     wait([&] { return working_ == 0; });
   }
 
+  const pid_t process = getpid();
+
  private:
   void help(int thread) {
     auto rested = Clock::now();
@@ -174,6 +178,20 @@ class Helpers {
   std::vector<std::thread> threads_;
 };
 
+// A forked process has none of its parent's threads, and must neither wake them nor wait for them.
+Helpers& own_helpers() {
+  const auto dismiss = [](Helpers* helpers) {
+    if (helpers->process == getpid()) {
+      delete helpers;
+    }
+  };
+  thread_local std::unique_ptr<Helpers, decltype(dismiss)> helpers;
+  if (!helpers || helpers->process != getpid()) {
+    helpers.reset(new Helpers);
+  }
+  return *helpers;
+}
+
 // Within a crowded `Steady`, the count of this thread and its helpers.
 thread_local int with_helpers = 0;
 
@@ -193,8 +211,7 @@ void share_out(int64_t count, int64_t size, c10::function_ref<void(Pieces&)> wor
   if (threads == 1) {
     job.join(0);
   } else if (with_helpers > 0) {
-    thread_local Helpers helpers;
-    helpers.run(job, threads);
+    own_helpers().run(job, threads);
   } else {
 #pragma omp parallel num_threads(threads)
     {
