@@ -128,13 +128,13 @@ def letters_of(alignment: Path) -> torch.Tensor:
     with (gzip.open if alignment.suffix == ".gz" else open)(alignment, "rt") as file:
         records = [record.partition("\n")[2] for record in ("\n" + file.read()).split("\n>")[1:]]
     codes = torch.tensor([list("".join(record.split()).encode()) for record in records])
-    letters: torch.Tensor = codes.unique(return_inverse=True)[1]
+    letters: torch.Tensor = torch.unique(codes, return_inverse=True)[1]
     return letters
 
 
 def all_baselines(rows: torch.Tensor, model: Path, alignment: Path) -> dict[str, baselines.Work]:
     eager = baselines.EagerDbm(rows)
-    script = torch.no_grad()(torch.jit.load(model).forward)  # type: ignore[no-untyped-call]
+    script = torch.no_grad()(torch.jit.load(model).forward)
     return {
         "eager_step": baselines.after_one_epoch(eager.step, rows),
         "eager_features": lambda: eager.features(rows[:10000]),
