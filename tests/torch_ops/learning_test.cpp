@@ -56,6 +56,25 @@ TEST(Kernels, MeanFieldWithoutTheFold) {
   }
 }
 
+TEST(Kernels, ThreadsShareTheLayersOfOneRowAndChangeNothing) {
+  Tensors weights;
+  Tensors biases{torch::randn({530})};
+  for (const int64_t units : {300, 777, 21}) {
+    weights.push_back(torch::randn({biases.back().size(0), units}) / 20);
+    biases.push_back(torch::randn({units}));
+  }
+  const Tensors starts = c10::fmap(biases, [](const Tensor& bias) { return bias.sigmoid(); });
+  const Tensor row = torch::rand({1, 530});
+  const auto values = [&] {
+    return torch::cat(ops::unfolded_mean_field(row, weights, biases, starts, {}, starts, 4), 1);
+  };
+  Tensor alone;
+  with_threads(1, [&] { alone = values(); });
+  with_threads(3, [&] { EXPECT_TRUE(values().equal(alone)); });
+  const ops::ReferenceGuard guard;
+  EXPECT_TRUE(is_close(alone, values(), 2e-5));
+}
+
 TEST(Kernels, SignalsAndTheirStatistics) {
   compare(5e-5, [](Shape shape, Layout layout) {
     const Stack stack(shape, 3, layout);

@@ -58,6 +58,22 @@ TEST(Threads, TakeOverThePiecesOfOneThatIsHeldUp) {
   });
 }
 
+TEST(Threads, EndEachRoundBeforeTheNextAndPassItsErrorOn) {
+  in_both_ways([] {
+    for (const int64_t shares : {1, 2, 3, 7}) {
+      std::vector<std::atomic<int64_t>> rounds_done(shares);
+      std::atomic<int64_t> all_done = 0;
+      ops::cpu::in_rounds(200, shares, [&](int64_t round, int64_t share) {
+        EXPECT_EQ(rounds_done[share]++, round);
+        EXPECT_EQ(all_done++ / shares, round);
+      });
+      EXPECT_EQ(all_done, 200 * shares);
+      const auto fail = [](int64_t round, int64_t) { TORCH_CHECK(round != 5, "round 5"); };
+      EXPECT_THAT(error_of([&] { ops::cpu::in_rounds(9, shares, fail); }), HasSubstr("round 5"));
+    }
+  });
+}
+
 TEST(Threads, PassAnErrorOnAndWorkAgain) {
   in_both_ways([] {
     for (const int64_t bad : {0, 5, 8}) {

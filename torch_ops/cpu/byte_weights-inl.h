@@ -150,40 +150,70 @@ struct ByteRows {
   }
 };
 
-/// Such rows and their transpose. The sum of some rows' lanes and the sum of their high bytes give
-/// both vectors of signals, so nothing has to be unpacked.
+/// Such rows and their transpose, in panels. The sum of some rows' lanes and the sum of their high
+/// bytes give both vectors of signals, so nothing has to be unpacked.
 class ByteWeights {
  public:
   using Int = int16_t;
 
   ByteWeights(const ByteRows& rounded, Workspace& workspace)
       : rounded_(rounded),
-        up_(take_matrix<Int>(workspace, rounded.lanes.rows, rounded.width / 2)),
-        down_(take_matrix<Int>(workspace, rounded.width, rounded.lanes.rows / 2)) {
+        up_(rounded.lanes.rows, rounded.width / 2, workspace),
+        down_(rounded.width, rounded.lanes.rows / 2, workspace) {
     parallel(up_.rows / kBand, kBand * rounded.width, [&](int64_t begin, int64_t end) HWY_ATTR {
-      std::copy(rounded.lanes.row(begin * kBand), rounded.lanes.row(end * kBand),
-                up_.row(begin * kBand));
-      for (int64_t band = begin; band < end; ++band) {
-        turn_band(band * kBand);
+      for (int64_t top = begin * kBand; top < end * kBand; top += kBand) {
+        copy_band(top);
+        turn_band(top);
       }
     });
   }
 
   /// As `WholeWeights::send`.
   HWY_NOINLINE void send(bool upwards, std::span<const Flips> flips, MatrixOf<Int> signals) const {
-    const MatrixOf<Int> rows = upwards ? up_ : down_;
-    const int64_t lanes = (upwards ? down_.rows : up_.rows) / 2;
-    for_each_panel_of_lines<Int, 2>(lanes, [&](int64_t first, auto vectors) HWY_ATTR {
-      for (int64_t chain = 0; chain < std::ssize(flips); ++chain) {
-        add_rows<vectors>(flips[chain], rows.data + first, rows.columns,
-                          signals.row(chain) + 2 * first);
-      }
-    });
+    const Panels& panels = upwards ? up_ : down_;
+    for (int64_t first = 0; first < panels.lanes; first += Panels::kWidth) {
+      const MatrixOf<Int> panel = panels.from(first);
+      with_constant<Panels::kLines>(panel.columns / kLine, [&](auto lines) HWY_ATTR {
+        for (int64_t chain = 0; chain < std::ssize(flips); ++chain) {
+          add_rows<lines * kLine / kShortLanes>(flips[chain], panel.data,
+                                                signals.row(chain) + 2 * first);
+        }
+      });
+    }
     (upwards ? rounded_.excess_up : rounded_.excess_down).add(flips, signals);
   }
 
  private:
   static constexpr int64_t kBand = ByteRows::kBand;
+  static constexpr int64_t kLine = kPerLine<Int>;
+
+  // A matrix as one panel after another, so that the length of their rows is a constant.
+  struct Panels {
+    static constexpr int kLines = 2;
+    static constexpr int64_t kWidth = kLines * kLine;
+
+    Panels(int64_t rows, int64_t lanes, Workspace& workspace)
+        : rows(rows), lanes(lanes), data(workspace.take<Int>(rows * lanes)) {}
+
+    /// The panel that holds a lane, from that lane on.
+    [[nodiscard]] MatrixOf<Int> from(int64_t lane) const {
+      const int64_t first = lane / kWidth * kWidth;
+      return {data + first * rows + lane - first, rows, std::min(kWidth, lanes - first)};
+    }
+
+    int64_t rows;
+    int64_t lanes;
+    Int* data;
+  };
+
+  void copy_band(int64_t top) const {
+    for (int64_t lane = 0; lane < up_.lanes; lane += kLine) {
+      const MatrixOf<Int> panel = up_.from(lane);
+      for (int64_t row = top; row < top + kBand; ++row) {
+        std::memcpy(panel.row(row), rounded_.lanes.row(row) + lane, kCacheLine);
+      }
+    }
+  }
 
   // Rows are first joined in pairs as columns are, so that the transpose has the same form.
   void turn_band(int64_t top) const {
@@ -192,8 +222,8 @@ class ByteWeights {
     const auto pairs = take_matrix<Int>(workspace, kBand / 2, width);
     const Shorts low_bytes = hn::Set(kShorts, UINT8_MAX);
     for (int64_t pair = 0; pair < pairs.rows; ++pair) {
-      const Int* upper = up_.row(top + pair / kShortLanes * kShortLanes + pair);
-      const Int* lower = upper + kShortLanes * up_.columns;
+      const Int* upper = rounded_.lanes.row(top + pair / kShortLanes * kShortLanes + pair);
+      const Int* lower = upper + kShortLanes * rounded_.lanes.columns;
       for (int64_t column = 0; column < width; column += 2 * kShortLanes) {
         const Shorts first = hn::Load(kShorts, upper + column / 2);
         const Shorts second = hn::Load(kShorts, lower + column / 2);
@@ -203,30 +233,31 @@ class ByteWeights {
                   pairs.row(pair) + column + kShortLanes);
       }
     }
-    transpose_band(pairs, rounded_.columns, down_.data + top / 2, down_.columns);
+    const MatrixOf<Int> panel = down_.from(top / 2);
+    transpose_band(pairs, rounded_.columns, panel.data, panel.columns);
   }
 
   // These sums wrap around, which leaves the signals right, since those fit 16 bits.
   template <int kVectors>
-  static HWY_INLINE void add_rows(const Flips& flips, const Int* weights, int64_t stride,
-                                  Int* signal) {
+  static HWY_INLINE void add_rows(const Flips& flips, const Int* weights, Int* signal) {
+    constexpr int64_t kStride = kVectors * kShortLanes;
     Shorts whole[kVectors];
     Shorts high[kVectors];
     for (int vector = 0; vector < kVectors; ++vector) {
       whole[vector] = high[vector] = hn::Zero(kShorts);
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (int64_t i = 0; i < flips.on_count; ++i) {
-      const Int* row = weights + flips.on[i] * stride;
+      const Int* row = weights + flips.on[i] * kStride;
       for (int vector = 0; vector < kVectors; ++vector) {
         const Shorts lanes = hn::Load(kShorts, row + vector * kShortLanes);
         whole[vector] = hn::Add(whole[vector], lanes);
         high[vector] = hn::Add(high[vector], high_bytes(lanes));
       }
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (int64_t i = 0; i < flips.off_count; ++i) {
-      const Int* row = weights + flips.off[i] * stride;
+      const Int* row = weights + flips.off[i] * kStride;
       for (int vector = 0; vector < kVectors; ++vector) {
         const Shorts lanes = hn::Load(kShorts, row + vector * kShortLanes);
         whole[vector] = hn::Sub(whole[vector], lanes);
@@ -247,8 +278,8 @@ class ByteWeights {
   }
 
   const ByteRows& rounded_;
-  MatrixOf<Int> up_;
-  MatrixOf<Int> down_;
+  Panels up_;
+  Panels down_;
 };
 
 }  // namespace bndbm::ops::cpu::HWY_NAMESPACE

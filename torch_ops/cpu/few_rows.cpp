@@ -13,109 +13,138 @@ HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kBandUnits = 64;
+constexpr int64_t kBandUnits = 32;
 // Threads take parts of a layer. Each part sums what it sends up, and these are added in order.
-constexpr int64_t kPartUnits = 256;
-constexpr int64_t kLeastWeightsForAThread = 1 << 14;
+constexpr int64_t kMostUnitsInAPart = 256;
+constexpr int64_t kFewestWeightsForThreads = 1 << 16;
 
+// Each layer below the top is a round of work. The top is so little that every thread that needs
+// its values finds them for itself.
 class Row {
  public:
-  Row(const FewRowsCall& call, int64_t row) : call_(call), row_(row) {
-    for (const FewRowsCall::Layer& layer : call.layers) {
-      const int64_t size = padded<float>(std::ssize(layer.gain));
-      float* both = workspace_.take<float>(2 * size);
-      std::fill_n(both, 2 * size, 0.0F);
-      sent_.push_back(both);
-      from_below_.push_back(both + size);
-      const float* values = sent_.size() == 1 ? call.visible.row(row) : layer.start;
-      for (int64_t unit = 0; unit < std::ssize(layer.gain); unit += kLanes) {
-        send(sent_.size() - 1, unit, load(values + unit, std::ssize(layer.gain) - unit));
-      }
+  Row(const FewRowsCall& call, int64_t row) : call_(call), row_(row), top_(call.weights.size()) {
+    layers_.reserve(top_);
+    for (const Input& weight : call.weights) {
+      const int64_t parts = divide_up(weight.rows, kMostUnitsInAPart);
+      layers_.push_back({parts, divide_up(weight.rows, parts * kLanes) * kLanes,
+                         workspace_.take<float>(padded<float>(weight.rows)),
+                         take_matrix<float>(workspace_, 2 * parts, weight.columns)});
+    }
+    for (size_t index = 2; index < top_; ++index) {
+      send(index, call.layers[index].start, 0, units(index), layers_[index].sent);
     }
   }
 
-  void run() {
-    run_margins({call_.weights[0], sent_[0], nullptr, nullptr, from_below_[1]});
-    for (int64_t step = 0; step < (call_.weights.size() == 1 ? 1 : call_.steps); ++step) {
-      for (size_t layer = 1; layer < call_.layers.size(); ++layer) {
-        update(layer);
-      }
+  void run() const {
+    int64_t weights = 0;
+    for (const Input& weight : call_.weights) {
+      weights += weight.rows * weight.columns;
     }
+    const int64_t most_parts = std::ranges::max(layers_, {}, &Layer::parts).parts;
+    const int64_t shares =
+        weights < kFewestWeightsForThreads ? 1 : std::min<int64_t>(thread_count(), most_parts);
+    const auto between = static_cast<int64_t>(top_) - 1;
+    in_rounds(1 + between * call_.steps, shares, [=, this](int64_t round, int64_t share) HWY_ATTR {
+      const int64_t index = round == 0 ? 0 : 1 + (round - 1) % between;
+      const int64_t parts = layers_[index].parts;
+      update(index, round == 0 ? 0 : (round - 1) / between, divide_up(parts * share, shares),
+             divide_up(parts * (share + 1), shares));
+    });
+    activate(top_, call_.steps - 1, 0, units(top_), nullptr, call_.values.back().row(row_));
   }
 
  private:
-  HWY_INLINE void send(size_t index, int64_t unit, Floats value) const {
-    const FewRowsCall::Layer& layer = call_.layers[index];
-    const int64_t available = std::ssize(layer.gain) - unit;
-    const Floats offset = layer.offset == nullptr ? all(0) : load(layer.offset + unit, available);
-    hn::Store(hn::Mul(hn::Sub(value, offset), load(&layer.gain[unit], available)), kFloats,
-              sent_[index] + unit);
+  struct Layer {
+    int64_t parts;
+    int64_t part_units;
+    float* sent;
+    Output sums;  // What each part sends up, in even passes and then in odd ones.
+  };
+
+  [[nodiscard]] int64_t units(size_t index) const { return std::ssize(call_.layers[index].gain); }
+
+  [[nodiscard]] float* sums(size_t index, int64_t pass, int64_t part) const {
+    return layers_[index].sums.row((index == 0 ? 0 : pass % 2 * layers_[index].parts) + part);
   }
 
-  void update(size_t index) const {
-    const int64_t units = std::ssize(call_.layers[index].gain);
-    if (index == call_.weights.size()) {
-      update_part(index, 0, units, nullptr);
-      return;
-    }
-    const int64_t above = call_.weights[index].columns;
-    Workspace workspace;
-    const Output sums = take_matrix<float>(workspace, divide_up(units, kPartUnits), above);
-    // A pass is so short that it pays only if there is work for all threads that it wakes.
-    const int64_t cost =
-        units * above >= kLeastWeightsForAThread * thread_count() ? kPartUnits * above : 0;
-    parallel(sums.rows, cost, [&](int64_t begin, int64_t end) HWY_ATTR {
-      for (int64_t part = begin; part < end; ++part) {
-        std::fill(sums.row(part), sums.row(part + 1), 0.0F);
-        update_part(index, part * kPartUnits, std::min((part + 1) * kPartUnits, units),
-                    sums.row(part));
-      }
+  // Sets units [begin, end) of `sent` to what these `values` send.
+  HWY_INLINE void send(size_t index, const float* values, int64_t begin, int64_t end,
+                       float* sent) const {
+    const FewRowsCall::Layer& layer = call_.layers[index];
+    for_each_vector(end - begin, [=, gain = layer.gain.data(), offset = layer.offset](
+                                     int64_t at, int64_t available) HWY_ATTR {
+      const int64_t unit = begin + at;
+      const Floats centre = offset == nullptr ? all(0) : load(offset + unit, available);
+      const Floats centered = hn::Sub(load(values + unit, available), centre);
+      hn::Store(hn::Mul(centered, load(gain + unit, available)), kFloats, sent + unit);
     });
-    for (int64_t unit = 0; unit < above; unit += kLanes) {
-      Floats total = all(0);
-      for (int64_t part = 0; part < sums.rows; ++part) {
-        total = hn::Add(total, hn::Load(kFloats, sums.row(part) + unit));
-      }
-      hn::Store(total, kFloats, from_below_[index + 1] + unit);
-    }
   }
 
-  void update_part(size_t index, int64_t begin, int64_t end, float* to_above) const {
+  // Sets units [begin, end) of `values`. If there is a `from_above`, it starts at `begin`.
+  HWY_INLINE void activate(size_t index, int64_t pass, int64_t begin, int64_t end,
+                           const float* from_above, float* values) const {
     const FewRowsCall::Layer& layer = call_.layers[index];
-    const int64_t units = std::ssize(layer.gain);
-    const bool is_top = to_above == nullptr;
-    for (int64_t first = begin; first < end; first += kBandUnits) {
-      const int64_t count = std::min(kBandUnits, units - first);
-      HWY_ALIGN float from_above[kBandUnits] = {};
-      MarginsCall band{};
-      if (!is_top) {
-        const Input weight = call_.weights[index];
-        band = {{weight.row(first), units - first, weight.columns},
-                sent_[index] + first,
-                sent_[index + 1],
-                from_above,
-                nullptr};
-        add_band<Sums::Rows>(band, 0, count, nullptr);
+    const Input below{sums(index - 1, pass, 0), layers_[index - 1].parts,
+                      layers_[index - 1].sums.columns};
+    for_each_vector(end - begin, [=, gain = layer.gain.data(), bias = layer.bias.data()](
+                                     int64_t at, int64_t available) HWY_ATTR {
+      const int64_t unit = begin + at;
+      Floats arriving = from_above == nullptr ? all(0) : hn::Load(kFloats, from_above + at);
+      for (int64_t part = 0; part < below.rows; ++part) {
+        arriving = hn::Add(arriving, hn::Load(kFloats, below.row(part) + unit));
       }
-      for (int64_t unit = first; unit < first + count; unit += kLanes) {
-        const Floats arriving = hn::Add(hn::Load(kFloats, from_below_[index] + unit),
-                                        hn::Load(kFloats, from_above + unit - first));
-        const Floats value = sigmoid(hn::MulAdd(arriving, load(&layer.gain[unit], units - unit),
-                                                load(&layer.bias[unit], units - unit)));
-        store(value, call_.values[index - 1].row(row_) + unit, units - unit);
-        send(index, unit, value);
-      }
-      if (!is_top) {
-        add_band<Sums::Columns>(band, 0, count, to_above);
+      const Floats signal =
+          hn::MulAdd(arriving, load(gain + unit, available), load(bias + unit, available));
+      store(sigmoid(signal), values + unit, available);
+    });
+  }
+
+  // What the layer above sends down in this pass.
+  const float* sent_from_above(size_t index, int64_t pass, Workspace& workspace) const {
+    if (index + 1 < top_) {
+      return layers_[index + 1].sent;
+    }
+    auto* own = workspace.take<float>(padded<float>(units(top_)));
+    if (pass > 0) {
+      activate(top_, pass - 1, 0, units(top_), nullptr, own);
+    }
+    send(top_, pass > 0 ? own : call_.layers[top_].start, 0, units(top_), own);
+    return own;
+  }
+
+  void update(size_t index, int64_t pass, int64_t first_part, int64_t last_part) const {
+    const Layer& layer = layers_[index];
+    const Input weight = call_.weights[index];
+    Workspace workspace;
+    const float* above = index > 0 ? sent_from_above(index, pass, workspace) : nullptr;
+    for (int64_t part = first_part; part < last_part; ++part) {
+      float* to_above = sums(index, pass, part);
+      std::fill_n(to_above, layer.sums.columns, 0.0F);
+      const int64_t last = std::min((part + 1) * layer.part_units, weight.rows);
+      for (int64_t begin = part * layer.part_units; begin < last; begin += kBandUnits) {
+        const int64_t end = std::min(begin + kBandUnits, last);
+        HWY_ALIGN float from_above[kBandUnits] = {};
+        const MarginsCall band{{weight.row(begin), weight.rows - begin, weight.columns},
+                               layer.sent + begin,
+                               above,
+                               from_above,
+                               nullptr};
+        if (index > 0) {
+          add_band<Sums::Rows>(band, 0, end - begin, nullptr);
+          activate(index, pass, begin, end, from_above, call_.values[index - 1].row(row_));
+        }
+        send(index, index > 0 ? call_.values[index - 1].row(row_) : call_.visible.row(row_), begin,
+             end, layer.sent);
+        add_band<Sums::Columns>(band, 0, end - begin, to_above);
       }
     }
   }
 
   const FewRowsCall& call_;
   int64_t row_;
+  size_t top_;
   Workspace workspace_;
-  std::vector<float*> sent_;
-  std::vector<float*> from_below_;
+  std::vector<Layer> layers_;
 };
 
 void few_rows(const FewRowsCall& call) {

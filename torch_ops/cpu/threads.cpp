@@ -1,6 +1,7 @@
 #include "torch_ops/cpu/threads.h"
 
 #include <ATen/Parallel.h>
+#include <c10/util/ScopeExit.h>
 #include <omp.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -242,6 +244,34 @@ void parallel(int64_t count, int64_t cost, c10::function_ref<void(int64_t, int64
     do {
       work(pieces.begin, pieces.end);
     } while (pieces.next());
+  });
+}
+
+void in_rounds(int64_t rounds, int64_t shares, c10::function_ref<void(int64_t, int64_t)> work) {
+  constexpr int kLooksBeforeYielding = 1 << 14;
+  // Each share counts up when a round of it is claimed, and again when that is done.
+  struct alignas(kCacheLine) Count : std::atomic<int64_t> {};
+  std::vector<Count> counts(shares);
+  share_out(shares, 1, [rounds, shares, work, counts = counts.data()](Pieces& own) {
+    for (int64_t round = 0; round < rounds; ++round) {
+      for (int64_t turn = 0; turn < shares; ++turn) {
+        const int64_t share = (own.begin + turn) % shares;
+        Count& count = counts[share];
+        if (int64_t free = 2 * round;
+            count == free && count.compare_exchange_strong(free, free + 1)) {
+          const auto done =
+              c10::make_scope_exit([&] { count.store(2 * round + 2, std::memory_order_release); });
+          work(round, share);
+        }
+      }
+      for (const Count& count : std::span(counts, shares)) {
+        for (int64_t looks = 0; count < 2 * round + 2; ++looks) {
+          if (looks > kLooksBeforeYielding) {
+            std::this_thread::yield();
+          }
+        }
+      }
+    }
   });
 }
 

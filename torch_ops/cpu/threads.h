@@ -46,6 +46,10 @@ int64_t even_piece(int64_t count, int64_t most);
 /// `share_out` for work that a thread need not prepare for.
 void parallel(int64_t count, int64_t cost, c10::function_ref<void(int64_t, int64_t)> work);
 
+/// Calls `work(round, share)` for all `shares` of one round after another, in one job. That suits
+/// rounds of microseconds. A thread keeps to its own share, but also takes any that lies unclaimed.
+void in_rounds(int64_t rounds, int64_t shares, c10::function_ref<void(int64_t, int64_t)> work);
+
 /// Keeps a run of short kernels quick when other programs want the cores. An OpenMP region ends
 /// only when every thread has come by, so each waits out the turn of whoever has taken a core. If
 /// that has lately been so, then while one of these is alive this thread's kernels use helpers that
