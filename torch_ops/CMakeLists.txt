@@ -2,7 +2,8 @@ set(vector_kernels contrast elementwise few_rows filters gibbs groups margins me
   narrow_contrast narrow_mean_field product)
 list(TRANSFORM vector_kernels REPLACE ".+" "cpu/\\0.cpp")
 add_library(bndbm_ops OBJECT
-  cpu/cores.cpp cpu/kernels.cpp cpu/learning.cpp cpu/threads.cpp cpu/workspace.cpp ${vector_kernels})
+  cpu/cores.cpp cpu/course.cpp cpu/kernels.cpp cpu/learning.cpp cpu/normalization.cpp
+  cpu/threads.cpp cpu/workspace.cpp ${vector_kernels})
 bndbm_add_folder(bndbm_ops . ops schemas meta/kernels meta/learning reference/filters
   reference/kernels reference/learning)
 bndbm_configure(bndbm_ops)

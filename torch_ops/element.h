@@ -91,6 +91,14 @@ BNDBM_HOST_DEVICE float lerp(float from, float to, float share) {
   return share < 0.5F ? from + share * (to - from) : to - (to - from) * (1 - share);
 }
 
+/// As `ops::track_`.
+BNDBM_HOST_DEVICE void track(float& mean, float& variance, float deviation, float square,
+                             float momentum) {
+  const float move = deviation * momentum;
+  mean += move;
+  variance = lerp(variance, square, momentum) - move * move;
+}
+
 struct Ascent {
   float rate;
   float momentum;

@@ -64,7 +64,7 @@ std::tuple<at::Tensor, at::Tensor> spread(const at::Tensor& values, const at::Te
 
 /// Data means less chain means: of each layer's states, and of their products across each weight.
 /// States count less their `offsets`, if there are any, but those of layer 0 only in the products.
-/// With `narrow`, a kernel may move those of layer 1 by up to 1/510 in their products with layer 0.
+/// With `narrow`, a kernel may move those of layer 1 by up to 1/254 in their products with layer 0.
 struct Contrast {
   Tensors units;
   Tensors pairs;

@@ -144,10 +144,13 @@ TEST(Dbm, AFewRowsGetTheValuesThatTheyHaveAmongMany) {
   }
 }
 
-// Some rows of this model magnify an error a thousand times.
+// The model as it is could magnify an error too much, so it is left exact. With weaker weights
+// between its hidden layers, rows are rounded.
 TEST(Dbm, NarrowFeaturesOfThePretrainedModelStayWithinAHundredth) {
   const DBM model = load(BNDBM_TESTS "/../examples/pretrained/fashion-mnist.pt");
   const Tensor rows = model->sample_probabilities(3000, 20);
+  EXPECT_TRUE(features(narrowed(model), rows, "all").equal(features(model, rows, "all")));
+  model->layers[2]->norm->scale.data().mul_(0.8);
   const Tensor exact = features(model, rows, "all");
   const Tensor narrow = features(narrowed(model), rows, "all");
   EXPECT_TRUE(is_close(narrow, exact, 0.01));

@@ -1,5 +1,6 @@
 // The CPU kernels that round to 8 or 16 bits, against their stated bounds.
 #include "tests/torch_ops/compare.h"
+#include "torch_ops/cpu/course.h"
 #include "torch_ops/learning.h"
 
 namespace bndbm::testing {
@@ -71,12 +72,13 @@ ops::Contrast contrast_of(const Tensor& below, const Tensor& above, const Tensor
   return ops::contrast(data, chains, offsets, rows, below.size(0) - rows, narrow);
 }
 
-TEST(Kernels, NarrowContrastIsThatOfValuesInStepsOf1Over255) {
-  const Tensor below = random_bits({430, 531}).index_fill_(1, torch::tensor({0}), 1);
-  const Tensor above = torch::rand({430, 37}).index_fill_(1, torch::tensor({0}), 1);
-  const Tensors offsets{torch::rand({531}), torch::rand({37}).index_put_({0}, 0)};
-  const Tensor rounded = ((above - offsets[1]) * 255).round() / 255 + offsets[1];
-  for (const int64_t rows : {1, 100, 128, 301}) {
+// The units below range from never on to always, and the first above fills its bytes.
+TEST(Kernels, NarrowContrastIsThatOfValuesInStepsOf1Over127) {
+  const Tensor below = torch::linspace(0, 1, 531).expand({430, -1}).bernoulli();
+  const Tensor above = torch::rand({430, 165}).index_fill_(1, torch::tensor({0}), 1);
+  const Tensors offsets{torch::rand({531}), torch::rand({165})};
+  const Tensor rounded = (above * 127).round() / 127;
+  for (const int64_t rows : {1, 100, 256, 301}) {
     for_each_instruction_set([&] {
       const ops::Contrast found = contrast_of(below, above, offsets, rows, true);
       EXPECT_TRUE(is_close(found.pairs[0],
@@ -113,12 +115,15 @@ struct Hidden {
   Hidden(const std::vector<int64_t>& sizes, int64_t rows, double spread)
       : signal(2 * torch::randn({rows, sizes[0]})) {
     for (size_t layer = 1; layer < sizes.size(); ++layer) {
-      const Tensor& weight =
-          weights.emplace_back(spread * torch::randn({sizes[layer - 1], sizes[layer]}));
-      (layer == 1 ? signal : biases.back()) -= weight.sum(1) / 2;
-      biases.push_back(-weight.sum(0) / 2);
-      starts.push_back(torch::rand({sizes[layer]}));
+      add_layer(spread * torch::randn({sizes[layer - 1], sizes[layer]}));
     }
+  }
+
+  void add_layer(const Tensor& weight) {
+    (weights.empty() ? signal : biases.back()) -= weight.sum(1) / 2;
+    weights.push_back(weight);
+    biases.push_back(-weight.sum(0) / 2);
+    starts.push_back(torch::rand({weight.size(1)}));
   }
 
   [[nodiscard]] Tensor exact() const {
@@ -157,12 +162,39 @@ TEST(Kernels, NarrowMeanFieldIsNearTheExactValuesAtAnyThreadCount) {
   }
 }
 
-TEST(Kernels, TheGuardCatchesRowsThatMagnifyTheRounding) {
-  const Hidden hidden({300, 100}, 2000, 0.8);
-  const Tensor exact = torch::cat(
-      ops::mean_field(hidden.signal, hidden.weights, hidden.biases, hidden.starts, 10), 1);
-  EXPECT_FALSE(is_close(hidden.narrow(false), exact, 0.05));
-  EXPECT_TRUE(is_close(hidden.narrow(true), exact, 0.01));
+TEST(Kernels, TheMostGrowthIsThatOfTheLargestSingularValues) {
+  const Tensors weights{torch::randn({130, 3}).mm(torch::randn({3, 70})) / 4,
+                        torch::randn({70, 45})};
+  double exact = 0;
+  for (const Tensor& weight : weights) {
+    exact += std::pow(torch::linalg_svdvals(weight)[0].item<double>() / 4, 2);
+  }
+  const float found = ops::cpu::most_growth_of(c10::fmap(weights, [](const Tensor& one) {
+    return ops::cpu::Input{one.const_data_ptr<float>(), one.size(0), one.size(1)};
+  }));
+  EXPECT_LT(found, 1.001 * exact);
+  EXPECT_GT(found, 0.7 * exact);
+}
+
+// Five units drive each other on or off, and the others settle at once.
+TEST(Kernels, TheGuardFollowsAMoveThatGrowsBehindOthers) {
+  Hidden hidden({100}, 20000, 0);
+  hidden.add_layer((torch::randn({100, 24}) / 10).index_put_({torch::arange(4), 0}, 4));
+  EXPECT_FALSE(is_close(hidden.narrow(false), hidden.exact(), 0.05));
+  EXPECT_TRUE(is_close(hidden.narrow(true), hidden.exact(), 0.01));
+}
+
+TEST(Kernels, TheGuardRedoesRowsThatMagnifyTheRoundingAndAllOfAStrongModel) {
+  const auto share_redone = [](double spread) {
+    const Hidden hidden({100, 24}, 2000, spread);
+    const Tensor exact = torch::cat(
+        ops::mean_field(hidden.signal, hidden.weights, hidden.biases, hidden.starts, 10), 1);
+    EXPECT_TRUE(is_close(hidden.narrow(true), exact, 0.01));
+    return hidden.narrow(true).eq(exact).all(1).mean(torch::kDouble).item<double>();
+  };
+  EXPECT_EQ(share_redone(0.1), 0);
+  EXPECT_THAT(share_redone(0.55), ::testing::AllOf(::testing::Gt(0.1), ::testing::Lt(0.99)));
+  EXPECT_EQ(share_redone(2), 1);
 }
 
 // Equal weights and equal moves make the sum as large as Cauchy and Schwarz allow.
@@ -181,6 +213,24 @@ TEST(Kernels, NarrowMeanFieldDoesNotOverflowAndPassesNanOn) {
                     .equal(torch::tensor({0, 9, 0})));
     EXPECT_TRUE(top(signal, weight.clone().index_put_({3, 3}, NAN)).isnan().all().item<bool>());
   });
+}
+
+// These weights are so small that the first moves go as bytes. The sums are again as large as they
+// can be: over all units, or over one pair.
+TEST(Kernels, NarrowMeanFieldDoesNotOverflowInBytes) {
+  for (const int64_t moving : {1, 2, 512}) {
+    const Tensor is_moving = torch::arange(512) < moving;
+    const Tensor signal = torch::where(is_moving, 30.0, -30.0).unsqueeze(0);
+    const Tensor weight =
+        (torch::arange(512) < std::max<int64_t>(moving, 2)).outer(torch::linspace(-1, 1, 8)) /
+        (20 * moving);
+    const Tensor exact = is_moving.to(torch::kFloat).matmul(weight).unsqueeze(0);
+    const Tensor zeros = torch::zeros({8});
+    for_each_instruction_set([&] {
+      const Tensor top = ops::narrow_mean_field(signal, {weight}, {zeros}, {zeros}, 1, false)[1];
+      EXPECT_TRUE(is_close(top.logit(), exact, 0.1 * 0.05));
+    });
+  }
 }
 
 }  // namespace

@@ -45,19 +45,25 @@ inline bool pack_rows(Input states, Bits bits, int64_t begin, int64_t end) {
   return true;
 }
 
-// The same from the transpose, for words [begin, end) of every row.
+/// For a vector of columns, a word of the states down from row `first`. It notes those that are
+/// neither 0 nor 1.
+HWY_INLINE Words word_down(Input states, int64_t first, int64_t column, Flags& grey) {
+  Words word = hn::Zero(kWords);
+  for (int64_t row = std::min(first + kWordBits, states.rows) - 1; row >= first; --row) {
+    const Floats value = load(states.row(row) + column, states.columns - column);
+    grey = hn::Or(grey, is_grey(value));
+    const Words on = hn::BitCast(kWords, hn::VecFromMask(kFloats, hn::Eq(value, all(1))));
+    word = hn::Sub(hn::Add(word, word), on);
+  }
+  return word;
+}
+
+// As `pack_rows` from the transpose, for words [begin, end) of every row.
 inline bool pack_columns(Input states, Bits bits, int64_t begin, int64_t end) {
   for (int64_t index = begin; index < end; ++index) {
-    const int64_t first = index * kWordBits;
     for (int64_t column = 0; column < states.columns; column += kLanes) {
       Flags grey = hn::FirstN(kFloats, 0);
-      Words word = hn::Zero(kWords);
-      for (int64_t row = std::min(first + kWordBits, states.rows) - 1; row >= first; --row) {
-        const Floats value = load(states.row(row) + column, states.columns - column);
-        grey = hn::Or(grey, is_grey(value));
-        const Words on = hn::BitCast(kWords, hn::VecFromMask(kFloats, hn::Eq(value, all(1))));
-        word = hn::Sub(hn::Add(word, word), on);
-      }
+      const Words word = word_down(states, index * kWordBits, column, grey);
       if (!hn::AllFalse(kFloats, grey)) {
         return false;
       }

@@ -1,5 +1,4 @@
-// The register-tiled product of floats or of 16-bit integers, included once for each instruction
-// set.
+// The register-tiled product, included once for each instruction set.
 #if defined(BNDBM_DENSE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef BNDBM_DENSE_INL_H
 #undef BNDBM_DENSE_INL_H
@@ -19,9 +18,6 @@ constexpr int kTileRows = kLanes == 16 ? 5 : 4;
 constexpr int kTileVectors = kLanes == 16 ? 4 : 3;
 constexpr int64_t kTileWidth = kTileVectors * kLanes;
 
-/// Two 16-bit integers of successive depths, the first in the lower half.
-using Pair = int32_t;
-
 /// One product in a sum of products. Rows of `right` can be read in whole vectors.
 template <typename T>
 struct TermOf {
@@ -34,29 +30,13 @@ struct TermOf {
 };
 using Term = TermOf<float>;
 
-HWY_INLINE Floats multiply_add(Floats left, Floats right, Floats sum) {
-  return hn::MulAdd(left, right, sum);
-}
+struct InFloats {
+  static HWY_INLINE Floats multiply_add(Floats left, Floats right, Floats sums) {
+    return hn::MulAdd(left, right, sums);
+  }
+};
 
-/// The same for both halves of each `Pair`.
-HWY_INLINE Ints multiply_add(Ints left, Ints right, Ints sum) {
-#if HWY_TARGET == HWY_SCALAR
-  const auto half = [](Ints pair, int shift) { return static_cast<int16_t>(pair.raw >> shift); };
-  return hn::Add(sum,
-                 hn::Set(kInts, half(left, 0) * half(right, 0) + half(left, 16) * half(right, 16)));
-#else
-  const hn::ScalableTag<int16_t> halves;
-  // Only x86 keeps each pair's sum in its lane. There VNNI does all this in one instruction.
-  constexpr bool kInPlace = HWY_ARCH_X86 != 0 && HWY_TARGET != HWY_EMU128;
-  Ints odd = hn::Zero(kInts);
-  const Ints even =
-      hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(halves, left), hn::BitCast(halves, right),
-                                    kInPlace ? sum : hn::Zero(kInts), odd);
-  return kInPlace ? even : hn::Add(sum, hn::RearrangeToOddPlusEven(even, odd));
-#endif
-}
-
-template <int kRows, int kVectors, typename T, typename Finish>
+template <int kRows, int kVectors, typename Form = InFloats, typename T, typename Finish>
 HWY_NOINLINE void multiply_tile(std::span<const TermOf<T>> terms, int64_t top,
                                 const Finish& finish) {
   const hn::ScalableTag<T> tag;
@@ -79,7 +59,7 @@ HWY_NOINLINE void multiply_tile(std::span<const TermOf<T>> terms, int64_t top,
         const Vector input =
             hn::Set(tag, inputs[row * term.left_row_stride + k * term.left_column_stride]);
         for (int vector = 0; vector < kVectors; ++vector) {
-          sums[row][vector] = multiply_add(input, weights[vector], sums[row][vector]);
+          sums[row][vector] = Form::multiply_add(input, weights[vector], sums[row][vector]);
         }
       }
     }

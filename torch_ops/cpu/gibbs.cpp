@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "torch_ops/cpu/places.h"
 #include "torch_ops/cpu/vector_kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -29,19 +30,7 @@ constexpr int64_t kFewestWeightsForBytes = 1 << 15;
 // States are kept as bits.
 constexpr int64_t kWordBits = 64;
 
-// The places of the set bits of each byte.
-constexpr auto kPlaces = [] {
-  std::array<std::array<uint8_t, 8>, 256> places{};
-  for (unsigned byte = 0; byte < places.size(); ++byte) {
-    for (unsigned bits = byte, count = 0; bits != 0; bits &= bits - 1) {
-      places[byte][count++] = std::countr_zero(bits);
-    }
-  }
-  return places;
-}();
-
-// Appends the numbers of the set bits, with no branch: their count is random, so it would
-// mispredict. Up to 8 entries past the end are overwritten.
+// Appends the numbers of the set bits. Up to 8 entries past the end are overwritten.
 HWY_INLINE void append_units(uint64_t bits, int32_t first_unit, int32_t* list, int64_t& count) {
   const hn::CappedTag<int32_t, 8> ints;
   const hn::Rebind<uint8_t, decltype(ints)> bytes;

@@ -24,9 +24,6 @@ struct Flips {
 constexpr int64_t kSignalStretch = kCacheLine;
 
 template <typename T>
-constexpr int64_t kPerLine = kCacheLine / static_cast<int64_t>(sizeof(T));
-
-template <typename T>
 constexpr auto kPerVector = static_cast<int64_t>(hn::MaxLanes(hn::ScalableTag<T>()));
 
 /// Calls `work(first element, count of vectors as a constant)` for panels of a row of `size`. Each

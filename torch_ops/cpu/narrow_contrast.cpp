@@ -1,8 +1,9 @@
-// The gradient of the weights above binary states. The values above are rounded to whole steps, so
-// that tables of subset sums, as in product.cpp, hold 16-bit integers: twice as many in a vector.
+// The gradient of the weights above binary states. The values above are rounded to bytes, and each
+// unit below adds up the rows in which it is on, or those in which it is off if they are fewer.
 #include <atomic>
-#include <bit>
+#include <numeric>
 
+#include "torch_ops/cpu/places.h"
 #include "torch_ops/cpu/vector_kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,234 +16,290 @@ HWY_BEFORE_NAMESPACE();
 namespace bndbm::ops::cpu::HWY_NAMESPACE {
 namespace {
 
-// The tables of one chunk of rows and one panel of columns take 24 KiB, and stay in L1. A last
-// chunk may be longer, so that a batch of 100 is one.
-constexpr int64_t kUsualChunkRows = 3 * kWordBits;
-constexpr int64_t kChunkRows = 4 * kWordBits;
-constexpr int64_t kPanel = 32;
-constexpr int64_t kMostRowsInABlock = 512;
-// The grid is fixed, so that a row rounds alike in whichever shard it lies.
-constexpr float kStepsInOne = 255;
-static_assert(kStepsInOne * kChunkRows <= INT16_MAX);
+// The grid is fixed, so that a row rounds alike in whichever shard it lies. Two values fit a byte.
+constexpr float kStepsInOne = INT8_MAX;
+// The number of a row in its chunk fits a byte, and the sum of their values 16 bits.
+constexpr int64_t kChunkRows = 256;
+constexpr int64_t kMostUnitsInABlock = 512;
+// A word holds the values of the same lane in four vectors of columns.
+constexpr int64_t kVectorColumns = 4 * kLanes;
+constexpr int kPanelVectors = 4;
+constexpr int64_t kPanelWords = kPanelVectors * kLanes;
+constexpr int64_t kPanelColumns = kPanelVectors * kVectorColumns;
 
-constexpr hn::ScalableTag<int16_t> kShorts;
-constexpr auto kShortLanes = static_cast<int64_t>(hn::MaxLanes(kShorts));
-using Shorts = hn::Vec<hn::ScalableTag<int16_t>>;
+HWY_INLINE Words odd_bytes(Words words) {
+#if HWY_TARGET == HWY_SCALAR
+  return hn::And(hn::ShiftRight<8>(words), word(0x00FF00FF));
+#else
+  return hn::BitCast(kWords, hn::ShiftRight<8>(hn::BitCast(hn::ScalableTag<uint16_t>(), words)));
+#endif
+}
 
-// What turns the sums of a chunk into floats: sum * step + bias * the row's scale.
-struct Scaling {
-  HWY_ALIGN float steps[kPanel] = {};
-  HWY_ALIGN float bias[kPanel] = {};
-  const float* row_scales = nullptr;
+// The sums of the even and of the odd bytes of some rows, each in half a word.
+struct Sums {
+  HWY_ALIGN uint32_t even[kPanelWords];
+  HWY_ALIGN uint32_t odd[kPanelWords];
+
+  // Of the four vectors of columns that share the words from `at`.
+  [[nodiscard]] HWY_INLINE Floats of_vector(int64_t at, int64_t vector) const {
+    const Words both = hn::Load(kWords, (vector % 2 == 0 ? even : odd) + at);
+    const Words half = vector < 2 ? hn::And(both, word(UINT16_MAX)) : hn::ShiftRight<16>(both);
+    return hn::ConvertTo(kFloats, hn::BitCast(kInts, half));
+  }
 };
 
-// One thread's sums for a block of the result's rows and a panel of its columns.
+// With a `total`, the result is what the other rows add up to.
+template <int kVectors>
+HWY_INLINE void add_up(const uint32_t* panel, std::span<const uint8_t> rows, const Sums* total,
+                       Sums& sums) {
+  Words whole[kVectors];
+  Words odd[kVectors];
+  for (int vector = 0; vector < kVectors; ++vector) {
+    whole[vector] = odd[vector] = word(0);
+  }
+  const auto add = [&](auto... some) HWY_ATTR {
+    for (int vector = 0; vector < kVectors; ++vector) {
+      Words words = word(0);
+      ((words = hn::Add(words, hn::Load(kWords, panel + some * kPanelWords + vector * kLanes))),
+       ...);
+      whole[vector] = hn::Add(whole[vector], words);
+      odd[vector] = hn::Add(odd[vector], odd_bytes(words));
+    }
+  };
+  for (size_t index = 1; index < rows.size(); index += 2) {
+    add(rows[index - 1], rows[index]);
+  }
+  if (rows.size() % 2 == 1) {
+    add(rows.back());
+  }
+#pragma GCC unroll 8
+  for (int vector = 0; vector < kVectors; ++vector) {
+    const int64_t at = vector * kLanes;
+    Words even = hn::Sub(whole[vector], hn::ShiftLeft<8>(odd[vector]));
+    if (total != nullptr) {
+      even = hn::Sub(hn::Load(kWords, total->even + at), even);
+      odd[vector] = hn::Sub(hn::Load(kWords, total->odd + at), odd[vector]);
+    }
+    hn::Store(even, kWords, sums.even + at);
+    hn::Store(odd[vector], kWords, sums.odd + at);
+  }
+}
+
+// One thread's work on a block of the units below.
 class Block {
  public:
-  Block(Output result, int64_t top, int64_t rows, int64_t left)
-      : top(top),
-        rows(rows),
-        left(left),
-        width(std::min(kPanel, result.columns - left)),
-        result_{result.row(top) + left, rows, result.columns},
-        factors_(workspace_.take<int16_t>(kChunkRows * kPanel)),
-        tables_(workspace_.take<int16_t>(kChunkRows / kGroupBits * kSubsets * kPanel)),
-        totals_{workspace_.take<float>(rows * kPanel), rows, kPanel} {
-    std::fill_n(factors_, kChunkRows * kPanel, 0);
-  }
-
-  /// Sets a vector of the next chunk's right factor, in steps.
-  HWY_INLINE void set(int64_t row, int64_t offset, Floats steps) const {
-    store_rounded(steps, factors_ + row * kPanel + offset);
-  }
-
-  /// Adds that chunk, which starts at row `first`, and meanwhile fetches the `upcoming` one.
-  void add(Bits bits, int64_t first, int64_t depth, const Scaling& scaling, Input upcoming) {
-    const int64_t groups = divide_up(depth, kGroupBits);
-    build(groups);
-    bits.words += first / kWordBits * bits.stride + top;
-    const bool is_last = upcoming.rows == 0;
-    const Output to = is_last && width == kPanel ? result_ : totals_;
-    const Input ahead = is_last ? Input{result_.row(kRowsAhead), rows, result_.columns} : upcoming;
-    add_rows(bits, groups, scaling, to, ahead);
-    so_far_ = {totals_.data, rows, kPanel};
-    for (int64_t row = 0; is_last && width < kPanel && row < rows; ++row) {
-      std::copy_n(totals_.row(row), width, result_.row(row));
+  Block(const ContrastCall& call, int64_t top, int64_t units)
+      : call_(call), top_(top), units_(units), shares_on_(units) {
+    for (const auto& [below, above, share] : call.sides) {
+      for (int64_t first = 0; first < below.rows; first += kChunkRows) {
+        const int64_t rows = std::min(kChunkRows, below.rows - first);
+        chunks_.push_back({{below.row(first), rows, below.columns},
+                           {above.row(first), rows, above.columns},
+                           share,
+                           workspace_.take<int32_t>(units),
+                           take_matrix<uint8_t>(workspace_, units, rows / 2 + 8),
+                           workspace_.take<uint32_t>(rows * kPanelWords)});
+      }
     }
+    totals_ = workspace_.take<Sums>(2 * std::ssize(chunks_));
+    sums_ = totals_ + chunks_.size();
   }
 
-  const int64_t top;
-  const int64_t rows;
-  const int64_t left;
-  const int64_t width;
+  /// Returns whether all states below are binary, and all values above between 0 and 1.
+  bool run() {
+    if (!std::ranges::all_of(chunks_, [&](const Chunk& chunk) { return list_rows(chunk); })) {
+      return false;
+    }
+    if (call_.below_sums != nullptr) {
+      std::ranges::copy(shares_on_, call_.below_sums + top_);
+    }
+    bool fit = true;
+    for (int64_t left = 0; fit && left < call_.pairs.columns; left += kPanelColumns) {
+      with_constant<kPanelVectors>(divide_up(call_.pairs.columns - left, kVectorColumns),
+                                   [&](auto vectors) HWY_ATTR { fit = run_panel<vectors>(left); });
+    }
+    return fit;
+  }
 
  private:
-  static constexpr int64_t kRowsAhead = 8;
-  HWY_ALIGN static constexpr float kZeros[kPanel] = {};
+  struct Chunk {
+    Input below;
+    Input above;
+    float share;
+    int32_t* counts;          // Of the rows in which each unit is on.
+    MatrixOf<uint8_t> lists;  // Those rows, or the others.
+    uint32_t* panel;
 
-  void build(int64_t groups) {
-    const int16_t* factors = factors_;
-    int16_t* table = tables_;
-    for (; groups > 0; --groups, factors += kGroupBits * kPanel, table += kSubsets * kPanel) {
-      for (int64_t offset = 0; offset < kPanel; offset += kShortLanes) {
-        Shorts subsets[kSubsets];
-        subsets[0] = hn::Zero(kShorts);
-#pragma GCC unroll 16
-        for (unsigned subset = 1; subset < kSubsets; ++subset) {
-          subsets[subset] =
-              hn::Add(subsets[subset & (subset - 1)],
-                      hn::Load(kShorts, factors + std::countr_zero(subset) * kPanel + offset));
+    [[nodiscard]] bool is_mostly_on(int64_t unit) const { return counts[unit] > below.rows / 2; }
+  };
+
+  // For each column of a panel, the offset above and the contrast of the rounded values less that.
+  struct Centering {
+    HWY_ALIGN float offsets[kPanelColumns];
+    HWY_ALIGN float contrasts[kPanelColumns];
+  };
+
+  HWY_NOINLINE bool list_rows(const Chunk& chunk) {
+    const int64_t rows = chunk.below.rows;
+    const int64_t words = divide_up(rows, kWordBits);
+    Flags grey = hn::FirstN(kFloats, 0);
+    for (int64_t first = 0; first < units_ && hn::AllFalse(kFloats, grey); first += kLanes) {
+      HWY_ALIGN uint32_t bits[kChunkRows / kWordBits][kLanes];
+      for (int64_t index = 0; index < words; ++index) {
+        hn::Store(word_down(chunk.below, index * kWordBits, top_ + first, grey), kWords,
+                  bits[index]);
+      }
+      for (int64_t unit = first; unit < std::min(first + kLanes, units_); ++unit) {
+        chunk.counts[unit] = 0;
+        for (int64_t index = 0; index < words; ++index) {
+          chunk.counts[unit] += std::popcount(bits[index][unit - first]);
         }
-#pragma GCC unroll 16
-        for (int64_t subset = 0; subset < kSubsets; ++subset) {
-          hn::Store(subsets[subset], kShorts, table + subset * kPanel + offset);
+        shares_on_[unit] += static_cast<float>(chunk.counts[unit]) * chunk.share;
+        const uint32_t turn = chunk.is_mostly_on(unit) ? UINT32_MAX : 0;
+        uint8_t* list = chunk.lists.row(unit);
+        for (int64_t row = 0; row < rows; row += 8) {
+          // Rows past the end may come after those of the list, which has room for them.
+          const auto byte =
+              static_cast<uint8_t>((bits[row / kWordBits][unit - first] ^ turn) >> row % kWordBits);
+          const uint64_t places =
+              std::bit_cast<uint64_t>(kPlaces[byte]) + row * 0x0101010101010101U;
+          std::memcpy(list, &places, sizeof(places));
+          list += std::popcount(byte);
+        }
+      }
+    }
+    return hn::AllFalse(kFloats, grey);
+  }
+
+  // Adds the chunk's contrast of the values as they are to `exact`, and returns whether they fit.
+  template <int kVectors>
+  static HWY_INLINE bool round_panel(const Chunk& chunk, int64_t left, const Centering& centering,
+                                     float* exact) {
+    constexpr int64_t kRowsAhead = 4;
+    const Input above = chunk.above;
+    const int64_t width = std::min(kPanelColumns, above.columns - left);
+    const Floats share = all(chunk.share);
+    Flags fit = hn::FirstN(kFloats, kLanes);
+    HWY_ALIGN float last[kPanelColumns] = {};
+    for (int64_t row = 0; row < above.rows; ++row) {
+      const float* values = above.row(row) + left;
+      if (width < kVectors * kVectorColumns) {
+        std::copy_n(std::exchange(values, last), width, last);
+      }
+      for (int64_t at = 0; at < kVectors * kLanes; at += kLanes) {
+        prefetch(above.row(std::min(row + kRowsAhead, above.rows - 1)) + left + 4 * at,
+                 kVectorColumns);
+        Words packed = word(0);
+#pragma GCC unroll 4
+        for (int64_t vector = 3; vector >= 0; --vector) {
+          const int64_t column = 4 * at + vector * kLanes;
+          const Floats value = hn::LoadU(kFloats, values + column);
+          fit = hn::And(fit, hn::Le(hn::Abs(hn::Sub(value, all(0.5))), all(0.5)));
+          add_to(exact + column,
+                 hn::Mul(hn::Sub(value, hn::Load(kFloats, centering.offsets + column)), share));
+          packed = hn::Or(hn::ShiftLeft<8>(packed),
+                          hn::BitCast(kWords, hn::NearestInt(hn::Mul(value, all(kStepsInOne)))));
+        }
+        hn::Store(packed, kWords, chunk.panel + row * kPanelWords + at);
+      }
+    }
+    return hn::AllTrue(kFloats, fit);
+  }
+
+  template <int kVectors>
+  HWY_NOINLINE bool run_panel(int64_t left) const {
+    const int64_t width = std::min(kPanelColumns, call_.pairs.columns - left);
+    Centering centering{};
+    std::copy_n(call_.above_offset + left, width, centering.offsets);
+    HWY_ALIGN float exact[kPanelColumns] = {};
+    uint8_t every_row[kChunkRows];
+    std::iota(every_row, every_row + kChunkRows, 0);
+    float all_shares = 0;
+    for (size_t index = 0; const Chunk& chunk : chunks_) {
+      if (!round_panel<kVectors>(chunk, left, centering, exact)) {
+        return false;
+      }
+      add_up<kVectors>(chunk.panel, {every_row, every_row + chunk.above.rows}, nullptr,
+                       totals_[index++]);
+      all_shares += chunk.share * static_cast<float>(chunk.above.rows);
+    }
+    if (top_ == 0) {
+      std::copy_n(exact, width, call_.above_sums + left);
+    }
+    // That is the row of a unit that is always on, and has no offset.
+    finish<kVectors>(totals_, centering, all_shares, 0, centering.contrasts, kPanelColumns);
+
+    for (int64_t unit = 0; unit < units_; ++unit) {
+      float* to = call_.pairs.row(top_ + unit) + left;
+      for (int64_t column = 0; column < width && unit + 1 < units_; column += kPerLine<float>) {
+        __builtin_prefetch(to + call_.pairs.columns + column, /*for writing*/ 1);
+      }
+      for (size_t index = 0; const Chunk& chunk : chunks_) {
+        const bool turns = chunk.is_mostly_on(unit);
+        const uint8_t* list = chunk.lists.row(unit);
+        const int64_t count = turns ? chunk.below.rows - chunk.counts[unit] : chunk.counts[unit];
+        add_up<kVectors>(chunk.panel, {list, list + count}, turns ? totals_ + index : nullptr,
+                         sums_[index]);
+        ++index;
+      }
+      finish<kVectors>(sums_, centering, shares_on_[unit], call_.below_offset[top_ + unit], to,
+                       width);
+    }
+    return true;
+  }
+
+  // Makes a row of the result from each chunk's `sums`. Each offset is a rank-one correction.
+  template <int kVectors>
+  HWY_INLINE void finish(const Sums* sums, const Centering& centering, float share_on, float offset,
+                         float* to, int64_t width) const {
+    for (int64_t at = 0; at < kVectors * kLanes; at += kLanes) {
+      Floats values[4];
+#pragma GCC unroll 4
+      for (int64_t vector = 0; vector < 4; ++vector) {
+        const int64_t column = 4 * at + vector * kLanes;
+        values[vector] =
+            hn::MulAdd(all(-share_on), hn::Load(kFloats, centering.offsets + column),
+                       hn::Mul(all(-offset), hn::Load(kFloats, centering.contrasts + column)));
+      }
+      for (size_t index = 0; index < chunks_.size(); ++index) {
+        const Floats step = all(chunks_[index].share * (1 / kStepsInOne));
+#pragma GCC unroll 4
+        for (int64_t vector = 0; vector < 4; ++vector) {
+          values[vector] = hn::MulAdd(sums[index].of_vector(at, vector), step, values[vector]);
+        }
+      }
+#pragma GCC unroll 4
+      for (int64_t vector = 0; vector < 4; ++vector) {
+        if (const int64_t column = 4 * at + vector * kLanes; column < width) {
+          store(values[vector], to + column, width - column);
         }
       }
     }
   }
 
-  HWY_INLINE void add_rows(Bits bits, int64_t groups, const Scaling& scaling, Output to,
-                           Input ahead) const {
-    constexpr int64_t kVectors = kPanel / kShortLanes;
-    const int16_t* const tables = tables_;
-    const Input so_far = so_far_;
-    for (int64_t row = 0; row < to.rows; ++row) {
-      if (row < ahead.rows) {
-        prefetch(ahead.row(row), kPanel);
-      }
-      Shorts sums[kVectors];
-      for (int64_t vector = 0; vector < kVectors; ++vector) {
-        sums[vector] = hn::Zero(kShorts);
-      }
-      const uint32_t* word = bits.words + row;
-      const int16_t* table = tables;
-      const auto add_entry = [&](int64_t group) HWY_ATTR {
-        const int16_t* entry = entry_of<kPanel>(table, *word, group);
-        for (int64_t vector = 0; vector < kVectors; ++vector) {
-          sums[vector] = hn::Add(sums[vector], hn::Load(kShorts, entry + vector * kShortLanes));
-        }
-      };
-      int64_t rest = groups;
-      for (; rest >= kGroups; rest -= kGroups) {
-#pragma GCC unroll 8
-        for (int64_t group = 0; group < kGroups; ++group) {
-          add_entry(group);
-        }
-        word += bits.stride;
-        table += kGroups * kSubsets * kPanel;
-      }
-      while (rest > 0) {
-        add_entry(--rest);
-      }
-      HWY_ALIGN int16_t whole[kPanel];
-      for (int64_t vector = 0; vector < kVectors; ++vector) {
-        hn::Store(sums[vector], kShorts, whole + vector * kShortLanes);
-      }
-      const Floats scale = all(scaling.row_scales[top + row]);
-#pragma GCC unroll 8
-      for (int64_t at = 0; at < kPanel; at += kLanes) {
-        const Floats before = hn::MulAdd(scale, hn::Load(kFloats, scaling.bias + at),
-                                         hn::Load(kFloats, so_far.row(row) + at));
-        hn::StoreU(hn::MulAdd(widen(whole + at), hn::Load(kFloats, scaling.steps + at), before),
-                   kFloats, to.row(row) + at);
-      }
-    }
-  }
-
+  const ContrastCall& call_;
+  int64_t top_;
+  int64_t units_;
   Workspace workspace_;
-  Output result_;
-  int16_t* factors_;
-  int16_t* tables_;
-  Output totals_;
-  Input so_far_{kZeros, 0, 0};
+  std::vector<Chunk> chunks_;
+  std::vector<float> shares_on_;  // For each unit, what the rows in which it is on count for.
+  Sums* totals_;                  // For each chunk, of all its rows.
+  Sums* sums_;                    // The same of one unit's rows.
 };
 
-// The chunk of a panel that starts at row `first`. It has no rows if the matrix ends before.
-Input chunk_of(Input matrix, int64_t first, int64_t left) {
-  const int64_t rest = matrix.rows - first;
-  return rest > 0 ? Input{matrix.row(first) + left, rest > kChunkRows ? kUsualChunkRows : rest,
-                          matrix.columns}
-                  : Input{};
-}
-
-void count_below(const ContrastCall& call, const Bits (&bits)[2], const Block& block) {
-  for (int64_t unit = block.top; unit < block.top + block.rows; ++unit) {
-    call.below_sums[unit] = 0;
-    for (const int side : {0, 1}) {
-      int count = 0;
-      for (int64_t word = 0; word * kWordBits < call.sides[side].below.rows; ++word) {
-        count += std::popcount(bits[side].words[word * bits[side].stride + unit]);
-      }
-      call.below_sums[unit] += static_cast<float>(count) * call.sides[side].share;
-    }
-  }
-}
-
-// Returns whether all values above fit the grid.
-bool add_sides(const ContrastCall& call, const Bits (&bits)[2], Block& block) {
-  Scaling scaling{.row_scales = call.below_offset};
-  HWY_ALIGN float sums[kPanel] = {};
-  Flags fit = hn::FirstN(kFloats, kLanes);
-  for (const int side : {0, 1}) {
-    const auto [below, above, share] = call.sides[side];
-    std::fill_n(scaling.steps, kPanel, share / kStepsInOne);
-    for (int64_t first = 0, end = 0; first < above.rows; first = end) {
-      const Input chunk = chunk_of(above, first, block.left);
-      end += chunk.rows;
-      for (int64_t offset = 0; offset < block.width; offset += kLanes) {
-        const Floats centre = load(call.above_offset + block.left + offset, block.width - offset);
-        Floats exact = all(0);
-        Floats rounded = all(0);
-        for (int64_t row = 0; row < chunk.rows; ++row) {
-          const Floats value =
-              hn::Sub(load(above, chunk.row(row) + offset, block.width - offset), centre);
-          const Floats steps = hn::Round(hn::Mul(value, all(kStepsInOne)));
-          block.set(row, offset, steps);
-          fit = hn::And(fit, hn::Le(hn::Abs(value), all(1)));
-          exact = hn::Add(exact, value);
-          rounded = hn::Add(rounded, steps);
-        }
-        add_to(sums + offset, hn::Mul(exact, all(share)));
-        // `below` stays binary: its offset is a rank-one correction.
-        hn::Store(hn::Mul(rounded, all(-scaling.steps[0])), kFloats, scaling.bias + offset);
-      }
-      const bool turns = side == 0 && end == above.rows;
-      block.add(
-          bits[side], first, chunk.rows, scaling,
-          turns ? chunk_of(call.sides[1].above, 0, block.left) : chunk_of(above, end, block.left));
-    }
-  }
-  if (block.top == 0) {
-    std::copy_n(sums, block.width, call.above_sums + block.left);
-  }
-  if (block.left == 0) {
-    count_below(call, bits, block);
-  }
-  return hn::AllTrue(kFloats, fit);
-}
-
 bool narrow_contrast(const ContrastCall& call) {
-  Workspace workspace;
-  const std::optional<Bits> data = pack(call.sides[0].below, /*transposed=*/true, workspace);
-  const std::optional<Bits> chains = pack(call.sides[1].below, /*transposed=*/true, workspace);
-  if (!data || !chains) {
-    return false;
-  }
-  const int64_t panels = divide_up(call.pairs.columns, kPanel);
-  const int64_t blocks = divide_up(call.pairs.rows, kMostRowsInABlock);
-  const int64_t height = divide_up(call.pairs.rows, blocks);
+  // Each block rounds all values above, which takes as long as the sums of about so many units.
+  constexpr int64_t kFewestUnitsInABlock = 48;
+  const int64_t units = call.pairs.rows;
   std::atomic<bool> fit = true;
-  parallel(blocks * panels, height * call.sides[0].below.rows,
-           [&](int64_t begin, int64_t end) HWY_ATTR {
-             for (int64_t index = begin; index < end; ++index) {
-               const int64_t top = index / panels * height;
-               Block block(call.pairs, top, std::min(height, call.pairs.rows - top),
-                           index % panels * kPanel);
-               if (!add_sides(call, {*data, *chains}, block)) {
-                 fit = false;
-               }
-             }
-           });
+  share_out(units, std::max(even_piece(units, kMostUnitsInABlock), kFewestUnitsInABlock),
+            [&](Pieces& pieces) HWY_ATTR {
+              do {
+                if (!Block(call, pieces.begin, pieces.end - pieces.begin).run()) {
+                  fit = false;
+                }
+              } while (fit && pieces.next());
+            });
   return fit;
 }
 

@@ -86,7 +86,10 @@ void look_up(const float* tables, const uint32_t* words, int64_t rows, float* to
     for (int64_t group = 0; group < kUsedGroups; ++group) {
       const float* entry = entry_of<kPanel>(tables, word, group);
       for (int64_t vector = 0; vector < kPanelVectors; ++vector) {
-        sums[vector] = hn::Add(sums[vector], hn::Load(kFloats, entry + vector * kLanes));
+        const Floats some = hn::Load(kFloats, entry + vector * kLanes);
+        // The same sum, but some processors multiply and add in other units than they only add.
+        sums[vector] =
+            vector % 2 == 0 ? hn::Add(sums[vector], some) : hn::MulAdd(some, all(1), sums[vector]);
       }
     }
     for (int64_t vector = 0; vector < kPanelVectors; ++vector) {

@@ -83,8 +83,7 @@ struct ContrastCall {
   float* above_sums;
 };
 void run_contrast(const ContrastCall& call);
-/// Returns false, with no result, unless all below are binary, and all above within 1 of their
-/// offsets.
+/// Returns false, with no result, unless all below are binary, and all above between 0 and 1.
 bool run_narrow_contrast(const ContrastCall& call);
 
 /// Adds `weight * above` to `to_below`, unless both are null, and `below * weight` to `to_above`.

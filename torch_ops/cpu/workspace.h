@@ -8,6 +8,9 @@ namespace bndbm::ops::cpu {
 
 constexpr int64_t kCacheLine = 64;
 
+template <typename T>
+constexpr int64_t kPerLine = kCacheLine / static_cast<int64_t>(sizeof(T));
+
 constexpr int64_t divide_up(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }
@@ -15,8 +18,7 @@ constexpr int64_t divide_up(int64_t value, int64_t divisor) {
 /// A row length that is an odd number of cache lines, so that rows spread over all cache sets.
 template <typename T>
 constexpr int64_t padded(int64_t columns) {
-  constexpr auto kPerLine = kCacheLine / static_cast<int64_t>(sizeof(T));
-  return (divide_up(columns, kPerLine) | 1) * kPerLine;
+  return (divide_up(columns, kPerLine<T>) | 1) * kPerLine<T>;
 }
 
 /// Lends uninitialized, line-aligned memory until it is destroyed. The thread keeps the blocks for

@@ -160,9 +160,7 @@ struct Track {
   template <typename Block>
   BNDBM_DEVICE void run(Block& block) const {
     each_in_chunk(block, block.index, size, [&](int64_t unit) {
-      const float move = deviation[unit] * momentum;
-      mean[unit] += move;
-      variance[unit] = element::lerp(variance[unit], square[unit], momentum) - move * move;
+      element::track(mean[unit], variance[unit], deviation[unit], square[unit], momentum);
     });
   }
 
