@@ -26,6 +26,7 @@ COMPARISONS = {
     "Eager PyTorch over exact features of 10,000 rows": ("eager_features", "features"),
     "Eager PyTorch over narrow features": ("eager_features", "narrow_features"),
     "TorchScript over narrow features": ("script_features", "narrow_features"),
+    "Eager PyTorch over those of a stronger model": ("eager_features", "narrow_strong_features"),
     "Eager PyTorch over narrow features of grey rows": ("eager_features", "narrow_grey_features"),
     "Eager PyTorch over features of one row": ("eager_one_row", "one_row"),
     "TorchScript over features of one row": ("script_one_row", "one_row"),

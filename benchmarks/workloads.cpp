@@ -25,6 +25,9 @@ class Subject {
   void prepare() {
     if (!std::exchange(trained_, true)) {
       trainer_.fit(rows_);
+      for (size_t done = 0; done < further_epochs * batches_.size(); ++done) {
+        step();
+      }
     }
   }
 
@@ -45,6 +48,8 @@ class Subject {
       torch::cuda::synchronize();
     }
   }
+
+  size_t further_epochs = 0;  ///< Of steps at the full rate, which make the upper weights strong.
 
  private:
   bndbm::DBM model_;
@@ -148,10 +153,14 @@ void add_all(const torch::Tensor& grey) {
   const auto both = {Setting::Tuned, Setting::Reference};
   const DBMOptions usual({784, 500, 100});
 
+  add("step", subject(usual), {Setting::Tuned, Setting::OneThread, Setting::Reference});
+  // The time of narrow features depends on the weights, so no steps are timed on these two.
   const auto main = subject(usual);
-  add("step", main, {Setting::Tuned, Setting::OneThread, Setting::Reference});
+  const auto strong = subject(usual);
+  strong->further_epochs = 3;
   add("features", main, both, features_of(10000));
   add("narrow_features", main, {Setting::Tuned}, features_of(10000, /*narrow=*/true));
+  add("narrow_strong_features", strong, {Setting::Tuned}, features_of(10000, /*narrow=*/true));
   add("one_row", main, both, features_of(1));
   add("ais", main, both, &Subject::anneal);
   add("wide_step", subject(usual, TrainOptions().narrow(false)), {Setting::Tuned});
