@@ -65,7 +65,7 @@ class Model(nn.Module):
             data: Anything that ``fit`` takes. It is read as the training data was.
             layer: ``"top"``, ``"all"`` side by side, or a number from 1 beside the data. The
                 default is ``"top"``, or ``"all"`` for a convolutional model.
-            narrow: Lets a :class:`DBM` use 16-bit products on a CPU. They are quicker, and within
+            narrow: Lets a :class:`DBM` use integer products on a CPU. They are quicker, and within
                 0.01 of the exact values.
             progress: Whether to show a progress bar. By default long work does.
         """

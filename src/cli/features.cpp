@@ -13,7 +13,7 @@ class Features : public Command {
     arguments.flag("--ids", ids_, "Give CSV a header, and each row its id or number");
     arguments.flag("--mirror", mirror_, kMirrorHelp);
     arguments.choice("--narrow", narrow_, kSwitchNames,
-                     "Quicker 16-bit products, within 0.01 of the exact values");
+                     "Quicker integer products, within 0.01 of the exact values");
     arguments.binarize(binarize_);
     arguments.reading(reading_);
   }

@@ -62,7 +62,7 @@ void Course::note_pass(float length) {
 
 bool Course::can_bear(float error, int64_t passes_left) const {
   constexpr float kRoom = 6;
-  for (; passes_left > 0 && growth_ > 1; --passes_left) {
+  for (; passes_left > 0 && growth_ > 1 && error <= kMostDoubt; --passes_left) {
     error *= growth_;
   }
   return kRoom * error <= kMostDoubt;

@@ -29,7 +29,7 @@ struct DBMOptions {
   TORCH_ARG(Binarize, binarize) = Binarize::Sample;
   /// The mean-field passes of inference, 10,000 at most.
   TORCH_ARG(int64_t, mean_field_steps) = 10;
-  /// Lets `forward`, `mean_field` and `reconstruct` use 16-bit products on a CPU, which keep the
+  /// Lets `forward`, `mean_field` and `reconstruct` use integer products on a CPU, which keep the
   /// hidden values within 0.01 of the exact ones. It is not saved.
   TORCH_ARG(bool, narrow) = false;
   /// The normalized hidden layers, counted from 1. By default, all but the first.
