@@ -31,8 +31,8 @@ struct Folded {
 Folded fold(at::TensorList weights, at::TensorList biases, at::TensorList offsets,
             const std::vector<Norm>& norms);
 
-/// `mean_field`, for which a kernel may round to 8 or 16 bits and stop a row once it has settled. If
-/// it is `guarded`, rows whose passes magnify that rounding are done again in float32.
+/// `mean_field`, for which a kernel may round to 8 or 16 bits and stop a row once it has settled.
+/// If it is `guarded`, rows whose passes magnify that rounding are done again in float32.
 /// docs/architecture.md has the bounds.
 Tensors narrow_mean_field(const at::Tensor& signal, at::TensorList weights, at::TensorList biases,
                           at::TensorList starts, int64_t steps, bool guarded);
