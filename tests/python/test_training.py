@@ -48,6 +48,15 @@ def test_a_frame_gives_the_tensors_of_its_file(program, same, pets):
     same(tuned, bndbm.load("tuned.pt"))
 
 
+@pytest.fixture
+def ctrl_c_heard():
+    """A shell starts its background jobs with SIGINT ignored, and Python leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_heard")
 def test_another_thread_runs_and_can_press_ctrl_c(bars):
     model = bndbm.DBM([36, 8])
 
